@@ -1,0 +1,1 @@
+"""The AWS endpoint: signatures, permissions, faults, and the services that moto plays."""
