@@ -1,0 +1,31 @@
+---
+namespace: nodeready
+name: aws
+version: 0.1.0
+readme: README.md
+authors:
+  - The nodeready.aws maintainers
+description: Amazon EKS clusters and managed node groups on which the next helm install works, or a named root cause.
+license:
+  - GPL-3.0-or-later
+tags:
+  - cloud
+  - aws
+  - eks
+  - kubernetes
+  - helm
+# Galaxy requires this key. The project has no public home yet.
+repository: https://example.com/nodeready/aws
+# The build ignores .gitignore, and a pattern with a trailing slash matches nothing.
+build_ignore:
+  - ".*"
+  - "*/.*"
+  - "*.env"
+  - "*.tar.gz"
+  - "*__pycache__"
+  - venv
+  - Makefile
+  - pyproject.toml
+  - extensions
+  - scripts
+  - tests

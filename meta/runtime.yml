@@ -1,0 +1,15 @@
+---
+requires_ansible: ">=2.16.0"
+action_groups:
+  eks:
+    - eks_access_entry
+    - eks_addon
+    - eks_cluster
+    - eks_cluster_info
+    - eks_cluster_ready
+    - eks_iam_role
+    - eks_kubeconfig
+    - eks_nodegroup
+    - eks_nodegroup_info
+    - eks_nodegroups
+    - eks_webhook_unblock

@@ -1,0 +1,23 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+
+class ModuleDocFragment:
+    DOCUMENTATION = r"""
+options:
+  ignore:
+    description:
+      - Findings to accept. They and whatever only they cause are still reported, as warnings.
+      - Use it when the next install is the cure, such as V(cni_missing) before installing Cilium.
+    type: list
+    elements: dict
+    suboptions:
+      code:
+        description: The finding's code.
+        type: str
+        required: true
+      object:
+        description: Accept it for this object only, written as the finding gives it or as the bare name.
+        type: str
+"""

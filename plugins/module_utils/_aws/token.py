@@ -1,0 +1,59 @@
+"""The EKS bearer token: a presigned STS GetCallerIdentity URL. Signing is local, with no call to AWS."""
+
+from __future__ import annotations
+
+import base64
+import threading
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta, timezone
+from typing import Any
+
+from .._errors import NodereadyError, require_library
+from .._text import sentence
+from .session import Aws
+
+# EKS accepts a token for 15 minutes from its signing, whatever the URL's own expiry says.
+TOKEN_LIFETIME = timedelta(minutes=14)
+_REUSE = timedelta(minutes=1)
+_URL_EXPIRES_SECONDS = 60
+_CLUSTER_HEADER = "x-k8s-aws-id"
+
+
+@dataclass(frozen=True)
+class Token:
+    value: str = field(repr=False)
+    expires: datetime
+
+
+class TokenSigner:
+    def __init__(self, aws: Aws, cluster: dict[str, Any]) -> None:
+        # A local cluster on Outposts is known to the authenticator by its id.
+        self._cluster_id = cluster["id"] if cluster.get("outpostConfig") and cluster.get("id") else cluster["name"]
+        self._lock = threading.Lock()
+        self._token: Token | None = None
+        # EKS only takes a URL on a real STS host, so a configured endpoint must not get into it.
+        self._sts = aws.new_client("sts", None, ignore_configured_endpoint_urls=True, signature_version="v4")
+        self._sts.meta.events.register("before-sign.sts.GetCallerIdentity", self._add_cluster_header)
+
+    def current(self, renew: bool = False) -> Token:
+        """A token is reused for a minute, since the API server asks STS about each new one."""
+        with self._lock:
+            token = self._token
+            if renew or token is None or token.expires - datetime.now(timezone.utc) < TOKEN_LIFETIME - _REUSE:
+                token = self._token = self.sign()
+            return token
+
+    def sign(self) -> Token:
+        signed_at = datetime.now(timezone.utc).replace(microsecond=0)
+        exceptions = require_library("botocore.exceptions")
+        try:
+            url = self._sts.generate_presigned_url(
+                "get_caller_identity", Params={}, ExpiresIn=_URL_EXPIRES_SECONDS, HttpMethod="GET"
+            )
+        except (exceptions.BotoCoreError, exceptions.ClientError) as error:
+            raise NodereadyError(f"A Kubernetes token cannot be signed: {sentence(str(error))}") from error
+        encoded = base64.urlsafe_b64encode(url.encode()).decode().rstrip("=")
+        return Token(f"k8s-aws-v1.{encoded}", signed_at + TOKEN_LIFETIME)
+
+    def _add_cluster_header(self, request: Any, **dummy: Any) -> None:
+        request.headers[_CLUSTER_HEADER] = self._cluster_id

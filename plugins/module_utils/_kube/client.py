@@ -1,0 +1,131 @@
+"""Requests to the Kubernetes API as plain JSON. Safe to share between threads."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+from urllib.parse import urlencode
+
+from .._wait import Deadline, retry
+from .errors import KubeBusy, KubeDenied, KubeError, KubeUnreachable
+from .transport import Endpoint, Transport
+
+T = TypeVar("T")
+Json = dict[str, Any]
+
+FIELD_MANAGER = "nodeready.aws"
+_METADATA_ONLY = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
+_PAGE_SIZE = 500
+_LIST_RESTARTS = 3
+_REQUEST_SECONDS = 15.0
+# The API server gives up on a write after 34 s, however many webhooks are still thinking.
+_DRY_RUN_SECONDS = 40.0
+_BUSY_PATIENCE_SECONDS = 45.0
+_UNREACHABLE_PATIENCE_SECONDS = 2.0
+
+
+class KubeClient:
+    def __init__(self, endpoint: Endpoint, deadline: Deadline) -> None:
+        self.server = endpoint.server
+        self.deadline = deadline
+        self._transport = Transport(endpoint)
+
+    def get(self, path: str, query: Mapping[str, Any] | None = None, headers: dict[str, str] | None = None) -> Json:
+        """A read, repeated through 429, server faults and a briefly broken connection."""
+        return retry(lambda: self.request("GET", path, query=query, headers=headers), self.deadline, _patience)
+
+    def find(self, path: str) -> Json | None:
+        try:
+            return self.get(path)
+        except KubeError as error:
+            if error.status == 404:
+                return None
+            raise
+
+    def items(
+        self, path: str, parse: Callable[[Json], T], *, labels: str = "", fields: str = "", metadata_only: bool = False
+    ) -> list[T]:
+        """Every object of a collection. Each page is parsed and dropped, so only the records take up memory."""
+        query = {"limit": _PAGE_SIZE, "labelSelector": labels, "fieldSelector": fields}
+        headers = {"Accept": _METADATA_ONLY} if metadata_only else None
+        found: list[T] = []
+        token, restarts = "", 0
+        while True:
+            try:
+                page = self.get(path, {**query, "continue": token}, headers)
+            except KubeError as error:
+                if error.status != 410:
+                    raise
+                if restarts == _LIST_RESTARTS:
+                    raise KubeBusy(f"GET {path}", error.status, error.detail) from error
+                found, token, restarts = [], "", restarts + 1
+                continue
+            found += map(parse, page.get("items") or ())
+            token = page.get("metadata", {}).get("continue")
+            if not token:
+                return found
+
+    def dry_run(self, method: str, path: str, body: Json, headers: dict[str, str] | None = None, **query: str) -> Json:
+        """Put a write through admission without storing it. Returns the object as admission left it."""
+
+        def attempt() -> Json:
+            return self.request(
+                method, path, body, query={**query, "dryRun": "All"}, headers=headers, timeout=_DRY_RUN_SECONDS
+            )
+
+        # A failing webhook answers 500. That is the probe's result, not a fault to wait out.
+        return retry(attempt, self.deadline, lambda error: _patience(error) if _is_throttling(error) else 0.0)
+
+    def patch(self, path: str, patch: Json | list[Json]) -> Json:
+        """A list is sent as a JSON patch, a mapping as a merge patch."""
+        kind = "json-patch" if isinstance(patch, list) else "merge-patch"
+        headers = {"Content-Type": f"application/{kind}+json"}
+        return self.request("PATCH", path, patch, query={"fieldManager": FIELD_MANAGER}, headers=headers)
+
+    def request(
+        self,
+        method: str,
+        path: str,
+        body: Json | list[Json] | None = None,
+        *,
+        query: Mapping[str, Any] | None = None,
+        headers: dict[str, str] | None = None,
+        timeout: float | None = None,
+    ) -> Json:
+        """One attempt."""
+        encoded = urlencode({name: value for name, value in (query or {}).items() if value})
+        response = self._transport.send(
+            method,
+            f"{path}?{encoded}" if encoded else path,
+            {"Accept": "application/json", "Content-Type": "application/json", "User-Agent": FIELD_MANAGER}
+            | (headers or {}),
+            None if body is None else json.dumps(body).encode(),
+            timeout or self.deadline.request_timeout(_REQUEST_SECONDS),
+        )
+        return _decode(f"{method} {path}", response.status, response.data)
+
+
+def _decode(request: str, status: int, data: bytes) -> Json:
+    try:
+        document = json.loads(data)
+    except ValueError:
+        document = None
+    if 200 <= status < 300:
+        if isinstance(document, dict) and document:
+            return document
+        raise KubeBusy(request, status, "The reply was empty or not JSON")
+    if not isinstance(document, dict):
+        document = {"message": data[:300].decode(errors="replace")}
+    kind = KubeDenied if status in (401, 403) else KubeBusy if status == 429 or status >= 500 else KubeError
+    raise kind(request, status, document.get("message") or "no reason was given", document.get("details"))
+
+
+def _is_throttling(error: Exception) -> bool:
+    return isinstance(error, KubeError) and error.status == 429
+
+
+def _patience(error: Exception) -> float:
+    if isinstance(error, KubeBusy):
+        return _BUSY_PATIENCE_SECONDS
+    return _UNREACHABLE_PATIENCE_SECONDS if isinstance(error, KubeUnreachable) else 0.0

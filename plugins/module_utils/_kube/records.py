@@ -1,0 +1,237 @@
+"""Nodes, pods and workloads as small frozen records, made from the API's JSON. Pure."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from .._text import one_line
+from .selectors import NodeTerm, Selector, Taint, Toleration, parse_node_terms, terms_match, untolerated
+
+Json = Mapping[str, Any]
+
+NODEGROUP_LABEL = "eks.amazonaws.com/nodegroup"
+HOSTNAME_LABEL = "kubernetes.io/hostname"
+CORDON_TAINT = Taint("node.kubernetes.io/unschedulable", "", "NoSchedule")
+_PRESSURES = ("MemoryPressure", "DiskPressure", "PIDPressure", "NetworkUnavailable")
+
+
+def timestamp(text: str | None) -> float:
+    """Seconds since the epoch, or 0 for a time that is not set."""
+    return datetime.fromisoformat(text.replace("Z", "+00:00")).timestamp() if text else 0.0
+
+
+def conditions(raw: Json) -> dict[str, Json]:
+    return {condition["type"]: condition for condition in raw.get("status", {}).get("conditions") or ()}
+
+
+def helm_release(metadata: Json) -> str:
+    """'NAMESPACE/NAME' of the release that owns an object, or ''."""
+    annotations = metadata.get("annotations") or {}
+    name = annotations.get("meta.helm.sh/release-name")
+    return f"{annotations.get('meta.helm.sh/release-namespace', '')}/{name}" if name else ""
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    name: str
+    labels: Mapping[str, str] = field(default_factory=dict)
+    taints: tuple[Taint, ...] = ()
+    cordoned: bool = False
+    ready: bool = True
+    not_ready_reason: str = ""
+    pressures: tuple[str, ...] = ()
+    allocatable: Mapping[str, str] = field(default_factory=dict)
+    provider_id: str = ""
+    created: float = 0.0
+
+    @classmethod
+    def parse(cls, raw: Json) -> Node:
+        spec, states = raw.get("spec", {}), conditions(raw)
+        readiness = states.get("Ready", {})
+        ready = readiness.get("status") == "True"
+        reason = readiness.get("message") or readiness.get("reason") or "the kubelet has not reported yet"
+        return cls(
+            name=raw["metadata"]["name"],
+            labels=raw["metadata"].get("labels") or {},
+            taints=tuple(map(Taint.parse, spec.get("taints") or ())),
+            cordoned=bool(spec.get("unschedulable")),
+            ready=ready,
+            not_ready_reason="" if ready else one_line(reason),
+            pressures=tuple(name for name in _PRESSURES if states.get(name, {}).get("status") == "True"),
+            allocatable=raw.get("status", {}).get("allocatable") or {},
+            provider_id=spec.get("providerID", ""),
+            created=timestamp(raw["metadata"].get("creationTimestamp")),
+        )
+
+    @property
+    def group(self) -> str:
+        """Its managed node group, or ''."""
+        return self.labels.get(NODEGROUP_LABEL, "")
+
+
+@dataclass(frozen=True, slots=True)
+class Placement:
+    """The part of a pod's spec that says which nodes it may use, room aside."""
+
+    node_selector: Selector = field(default_factory=Selector)
+    node_terms: tuple[NodeTerm, ...] | None = None
+    tolerations: tuple[Toleration, ...] = ()
+    host_network: bool = False
+
+    @classmethod
+    def parse(cls, spec: Json) -> Placement:
+        affinity = (spec.get("affinity") or {}).get("nodeAffinity") or {}
+        return cls(
+            node_selector=Selector.of(spec.get("nodeSelector")),
+            node_terms=parse_node_terms(affinity.get("requiredDuringSchedulingIgnoredDuringExecution")),
+            tolerations=tuple(map(Toleration.parse, spec.get("tolerations") or ())),
+            host_network=bool(spec.get("hostNetwork")),
+        )
+
+    def selects(self, node: Node) -> bool:
+        return self.node_selector.matches(node.labels) and terms_match(self.node_terms, node.name, node.labels)
+
+    def repelled_by(self, node: Node) -> list[Taint]:
+        return untolerated({*node.taints, CORDON_TAINT} if node.cordoned else node.taints, self.tolerations)
+
+    def allows(self, node: Node) -> bool:
+        return self.selects(node) and not self.repelled_by(node)
+
+
+@dataclass(frozen=True, slots=True)
+class Pod:
+    namespace: str
+    name: str
+    labels: Mapping[str, str] = field(default_factory=dict)
+    # 'Deployment', 'DaemonSet' and so on, with that object's name. Both are '' for a bare pod.
+    owner_kind: str = ""
+    owner_name: str = ""
+    node_name: str = ""
+    phase: str = "Pending"
+    ready: bool = False
+    deleting: bool = False
+    # Why a container is not running, such as CrashLoopBackOff, or why the scheduler has not placed the pod.
+    waiting_reason: str = ""
+    waiting_message: str = ""
+    placement: Placement = field(default_factory=Placement)
+    claims: tuple[str, ...] = ()
+    priority_class: str = ""
+    uid: str = ""
+    created: float = 0.0
+
+    @classmethod
+    def parse(cls, raw: Json) -> Pod:
+        metadata, spec, status = raw["metadata"], raw["spec"], raw.get("status", {})
+        owner_kind, owner_name = controller_of(metadata)
+        reason, message = _waiting(raw)
+        volumes = spec.get("volumes") or ()
+        return cls(
+            namespace=metadata["namespace"],
+            name=metadata["name"],
+            labels=metadata.get("labels") or {},
+            owner_kind=owner_kind,
+            owner_name=owner_name,
+            node_name=spec.get("nodeName", ""),
+            phase=status.get("phase", "Pending"),
+            ready=conditions(raw).get("Ready", {}).get("status") == "True",
+            deleting="deletionTimestamp" in metadata,
+            waiting_reason=reason,
+            waiting_message=one_line(message),
+            placement=Placement.parse(spec),
+            claims=tuple(
+                each["persistentVolumeClaim"]["claimName"] for each in volumes if "persistentVolumeClaim" in each
+            ),
+            priority_class=spec.get("priorityClassName", ""),
+            uid=metadata.get("uid", ""),
+            created=timestamp(metadata.get("creationTimestamp")),
+        )
+
+    @property
+    def owner(self) -> str:
+        """'KIND/NAMESPACE/NAME' of its controller, or of the pod itself."""
+        return f"{self.owner_kind or 'Pod'}/{self.namespace}/{self.owner_name or self.name}"
+
+    @property
+    def finished(self) -> bool:
+        return self.phase in ("Succeeded", "Failed")
+
+
+def controller_of(metadata: Json) -> tuple[str, str]:
+    """Kind and name of a pod's controller, looking through a Deployment's ReplicaSet."""
+    for owner in metadata.get("ownerReferences") or ():
+        if owner.get("controller"):
+            suffix = f"-{(metadata.get('labels') or {}).get('pod-template-hash')}"
+            if owner["kind"] == "ReplicaSet" and owner["name"].endswith(suffix):
+                return "Deployment", owner["name"].removesuffix(suffix)
+            return owner["kind"], owner["name"]
+    return "", ""
+
+
+def _waiting(raw: Json) -> tuple[str, str]:
+    status = raw.get("status", {})
+    for container in (*(status.get("initContainerStatuses") or ()), *(status.get("containerStatuses") or ())):
+        waiting = container.get("state", {}).get("waiting")
+        if waiting:
+            return waiting.get("reason", ""), waiting.get("message", "")
+    scheduled = conditions(raw).get("PodScheduled", {})
+    if scheduled.get("status") == "False":
+        return scheduled.get("reason", ""), scheduled.get("message", "")
+    return "", ""
+
+
+@dataclass(frozen=True, slots=True)
+class Workload:
+    """A Deployment, StatefulSet or DaemonSet."""
+
+    kind: str
+    namespace: str
+    name: str
+    selector: Selector = field(default_factory=Selector)
+    pod_labels: Mapping[str, str] = field(default_factory=dict)
+    placement: Placement = field(default_factory=Placement)
+    service_account: str = "default"
+    # Environment variables with literal values are kept for DaemonSets only, where they configure the CNI.
+    settings: Mapping[str, str] = field(default_factory=dict, repr=False)
+    desired: int = 0
+    created_pods: int = 0
+    ready: int = 0
+    # False until the controller has seen the latest spec. The counts mean little before that.
+    observed: bool = True
+    # Why the controller cannot create pods, where it says so.
+    failure: str = ""
+    uid: str = ""
+
+    @classmethod
+    def parse(cls, kind: str, raw: Json) -> Workload:
+        metadata, spec, status = raw["metadata"], raw["spec"], raw.get("status", {})
+        pod_spec = spec["template"].get("spec", {})
+        daemon = kind == "DaemonSet"
+        failure = conditions(raw).get("ReplicaFailure", {})
+        variables = (each for container in pod_spec.get("containers", ()) for each in container.get("env") or ())
+        return cls(
+            kind=kind,
+            namespace=metadata["namespace"],
+            name=metadata["name"],
+            selector=Selector.parse(spec.get("selector")),
+            pod_labels=spec["template"].get("metadata", {}).get("labels") or {},
+            placement=Placement.parse(pod_spec),
+            service_account=pod_spec.get("serviceAccountName") or "default",
+            settings={each["name"]: each.get("value", "") for each in variables} if daemon else {},
+            desired=status.get("desiredNumberScheduled", 0) if daemon else spec.get("replicas", 1),
+            created_pods=status.get("currentNumberScheduled" if daemon else "replicas", 0),
+            ready=status.get("numberReady" if daemon else "readyReplicas", 0),
+            observed=status.get("observedGeneration", 0) >= metadata.get("generation", 0),
+            failure=one_line(failure.get("message", "")) if failure.get("status") == "True" else "",
+            uid=metadata.get("uid", ""),
+        )
+
+    @property
+    def ref(self) -> str:
+        return f"{self.kind}/{self.namespace}/{self.name}"
+
+    @property
+    def path(self) -> str:
+        return f"/apis/apps/v1/namespaces/{self.namespace}/{self.kind.lower()}s/{self.name}"

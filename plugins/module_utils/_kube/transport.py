@@ -1,0 +1,123 @@
+"""HTTP to one API server: TLS, proxies and credentials.
+
+Requests go through urllib3 rather than the kubernetes client, whose call signature, token handling and
+NO_PROXY support differ between its versions, and whose import alone takes over half a second.
+"""
+
+from __future__ import annotations
+
+import ssl
+import urllib.request
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from ipaddress import ip_address, ip_network
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from .._errors import InputError, require_library
+from .._text import sentence
+from .errors import KubeUnreachable, KubeUntrusted
+
+_CONNECT_SECONDS = 4.0
+_CONNECTIONS = 16
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    server: str
+    # The Authorization header's value. The argument is true after a 401, when a cached one must be replaced.
+    authorization: Callable[[bool], str | None] = field(repr=False)
+    ca_pem: str | None = None
+    client_certificate: tuple[str, str | None] | None = None
+    verify: bool = True
+    server_name: str | None = None
+    proxy: str | None = field(default=None, repr=False)
+    headers: dict[str, str] = field(default_factory=dict)
+
+
+class Transport:
+    def __init__(self, endpoint: Endpoint) -> None:
+        self.endpoint = endpoint
+        self._urllib3 = require_library("urllib3")
+        self._pool = self._new_pool()
+
+    def send(self, method: str, path: str, headers: dict[str, str], body: bytes | None, timeout: float) -> Any:
+        """The urllib3 response, whatever its status. A 401 is tried once more with fresh credentials."""
+        for renew in (False, True):
+            authorization = self.endpoint.authorization(renew)
+            credentials = {"Authorization": authorization} if authorization else {}
+            response = self._exchange(method, path, {**self.endpoint.headers, **headers, **credentials}, body, timeout)
+            if response.status != 401:
+                break
+        return response
+
+    def _exchange(self, method: str, path: str, headers: dict[str, str], body: bytes | None, timeout: float) -> Any:
+        server, exceptions = self.endpoint.server, self._urllib3.exceptions
+        limits = self._urllib3.Timeout(connect=min(timeout, _CONNECT_SECONDS), read=timeout)
+        try:
+            return self._pool.request(
+                method, server + path, body=body, headers=headers, timeout=limits, retries=False, redirect=False
+            )
+        except (exceptions.HTTPError, OSError) as error:
+            reason = str(error).rpartition(">: ")[2].rpartition("): ")[2]
+            if "CERTIFICATE_VERIFY_FAILED" in reason:
+                raise KubeUntrusted(f"The certificate of {server} is not trusted: {sentence(reason)}") from error
+            refused = isinstance(error, exceptions.NewConnectionError)
+            if isinstance(error, exceptions.TimeoutError) and not refused:
+                raise KubeUnreachable(f"The Kubernetes API at {server} does not answer.", timed_out=True) from error
+            raise KubeUnreachable(f"The Kubernetes API at {server} cannot be reached: {sentence(reason)}") from error
+
+    def _new_pool(self) -> Any:
+        endpoint = self.endpoint
+        options: dict[str, Any] = {"maxsize": _CONNECTIONS}
+        if endpoint.server.startswith("https:"):
+            options["ssl_context"] = _tls_context(endpoint)
+            options["cert_reqs"] = "CERT_REQUIRED" if endpoint.verify else "CERT_NONE"
+            if endpoint.server_name:
+                options["server_hostname"] = endpoint.server_name
+        proxy = endpoint.proxy or proxy_from_environment(endpoint.server)
+        if not proxy:
+            return self._urllib3.PoolManager(**options)
+        parts = urlsplit(proxy if "://" in proxy else f"http://{proxy}")
+        if parts.scheme not in ("http", "https"):
+            raise InputError(f"The proxy for {endpoint.server} uses {parts.scheme}, but only http and https work.")
+        if parts.username:
+            login = f"{unquote(parts.username)}:{unquote(parts.password or '')}"
+            options["proxy_headers"] = self._urllib3.make_headers(proxy_basic_auth=login)
+        return self._urllib3.ProxyManager(f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}", **options)
+
+
+def proxy_from_environment(url: str) -> str | None:
+    """HTTPS_PROXY unless NO_PROXY covers the host, by name or, as for helm and kubectl, by address range."""
+    parts = urlsplit(url)
+    proxies = urllib.request.getproxies_environment()
+    if urllib.request.proxy_bypass(parts.netloc):
+        return None
+    if any(_in_range(parts.hostname or "", entry.strip()) for entry in proxies.get("no", "").split(",")):
+        return None
+    return proxies.get(parts.scheme)
+
+
+def _in_range(host: str, network: str) -> bool:
+    try:
+        return ip_address(host) in ip_network(network, strict=False)
+    except ValueError:
+        return False
+
+
+def _tls_context(endpoint: Endpoint) -> ssl.SSLContext:
+    # Not create_default_context: from Python 3.13 it refuses the CA certificates of older clusters.
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    try:
+        if not endpoint.verify:
+            context.check_hostname = False
+            context.verify_mode = ssl.CERT_NONE
+        elif endpoint.ca_pem:
+            context.load_verify_locations(cadata=endpoint.ca_pem)
+        else:
+            context.load_default_certs()
+        if endpoint.client_certificate:
+            context.load_cert_chain(*endpoint.client_certificate)
+    except (OSError, TypeError, ValueError) as error:
+        raise InputError(f"The certificates for {endpoint.server} cannot be loaded: {sentence(str(error))}") from error
+    return context

@@ -1,0 +1,68 @@
+"""Argument specs that several modules share. Their documentation is in doc_fragments."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from ansible.module_utils.common.parameters import env_fallback
+
+from ._errors import InputError
+
+
+def _from_env(*names: str) -> tuple[Any, list[str]]:
+    return env_fallback, list(names)
+
+
+AWS_OPTIONS: dict[str, Any] = {
+    "access_key": {
+        "aliases": ["aws_access_key_id", "aws_access_key"],
+        "no_log": True,
+        "fallback": _from_env("AWS_ACCESS_KEY_ID", "AWS_ACCESS_KEY"),
+    },
+    "secret_key": {
+        "aliases": ["aws_secret_access_key", "aws_secret_key"],
+        "no_log": True,
+        "fallback": _from_env("AWS_SECRET_ACCESS_KEY", "AWS_SECRET_KEY"),
+    },
+    "session_token": {"aliases": ["aws_session_token"], "no_log": True, "fallback": _from_env("AWS_SESSION_TOKEN")},
+    "profile": {"aliases": ["aws_profile"], "fallback": _from_env("AWS_PROFILE", "AWS_DEFAULT_PROFILE")},
+    "region": {"aliases": ["aws_region"], "fallback": _from_env("AWS_REGION", "AWS_DEFAULT_REGION")},
+    "endpoint_url": {"aliases": ["aws_endpoint_url"], "fallback": _from_env("AWS_URL")},
+    "aws_ca_bundle": {"type": "path", "fallback": _from_env("AWS_CA_BUNDLE")},
+    "validate_certs": {"type": "bool", "default": True},
+    "aws_config": {"type": "dict"},
+    "debug_botocore_endpoint_logs": {
+        "type": "bool",
+        "default": False,
+        "fallback": _from_env("ANSIBLE_DEBUG_BOTOCORE_LOGS"),
+    },
+}
+
+KUBERNETES_OPTIONS: dict[str, Any] = {
+    "cluster_name": {"type": "str"},
+    "kubeconfig": {"type": "raw"},
+    "context": {"type": "str"},
+}
+
+IGNORE_OPTION: dict[str, Any] = {
+    "type": "list",
+    "elements": "dict",
+    "options": {"code": {"type": "str", "required": True}, "object": {"type": "str"}},
+}
+
+
+def kubernetes_version(value: object, option: str = "version") -> str | None:
+    """A `type: raw` option as 'MAJOR.MINOR'. YAML reads an unquoted 1.30 as the number 1.3."""
+    if value is None or value == "":
+        return None
+    match = re.fullmatch(r"v?(\d+)\.(\d+)", str(value).strip())
+    if not match:
+        raise InputError(f'{option} is {value!r}, but it must be a Kubernetes minor version such as "1.34".')
+    major, minor = match.groups()
+    if len(minor) == 1:
+        raise InputError(
+            f"{option} arrived as {major}.{minor}, which EKS never offered: YAML drops the last zero of an unquoted "
+            f'{major}.{minor}0, so write it in quotes, "{major}.{minor}0".'
+        )
+    return f"{major}.{minor}"

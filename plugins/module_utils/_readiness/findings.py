@@ -1,0 +1,54 @@
+"""What a check says. Pure."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from math import inf
+from typing import Literal
+
+Severity = Literal["error", "warning"]
+ERROR: Severity = "error"
+WARNING: Severity = "warning"
+
+# How long a finding may stand before waiting is pointless, in seconds.
+PERMANENT = 0.0
+# For what looks permanent while it propagates: an injected CA, a new access entry, a restarting pod.
+SHORT_GRACE = 20.0
+CONVERGING = inf
+
+
+@dataclass(frozen=True)
+class Finding:
+    code: str
+    severity: Severity
+    # 'KIND/NAME' or 'KIND/NAMESPACE/NAME'.
+    object: str
+    message: str
+    remedy: str
+    grace: float = CONVERGING
+    # With causes, they alone decide whether to keep waiting, and the causes of an error are errors.
+    causes: tuple[Finding, ...] = ()
+    # A warning that leaves the install's fate open, so that the verdict is not `verified`.
+    undecided: bool = False
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.code, self.object
+
+    def because(self, causes: Iterable[Finding]) -> Finding:
+        return replace(self, causes=(*self.causes, *causes))
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    findings: tuple[Finding, ...] = ()
+    # Why it was not made, or not in full.
+    skipped: str = ""
+    # False where skipping it takes nothing from what the verdict says about the install.
+    bears_on_install: bool = True
+
+    @classmethod
+    def of(cls, name: str, findings: Iterable[Finding]) -> Check:
+        return cls(name, tuple(findings))

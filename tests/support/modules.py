@@ -1,0 +1,58 @@
+"""Runs a module's main() in this process: the real argument spec and result handling, without a playbook's start-up."""
+
+import importlib
+import json
+import threading
+
+from ansible.module_utils import basic
+from ansible.module_utils.common.parameters import remove_values
+from ansible.module_utils.testing import patch_module_args
+
+_ARGUMENTS_ARE_GLOBAL = threading.Lock()
+
+
+class _Exit(BaseException):
+    pass
+
+
+class _CapturedModule(basic.AnsibleModule):
+    pending = threading.local()
+
+    def __init__(self, *args, **kwargs):
+        self.captured_warnings = []
+        with _ARGUMENTS_ARE_GLOBAL, patch_module_args(self.pending.arguments):
+            super().__init__(*args, **kwargs)
+
+    def warn(self, warning, **dummy):
+        self.captured_warnings.append(warning)
+
+    def exit_json(self, **result):
+        result = {"changed": False, "failed": False, **result, "warnings": self.captured_warnings}
+        raise _Exit(json.loads(json.dumps(remove_values(result, getattr(self, "no_log_values", ())))))
+
+    def fail_json(self, msg, **result):
+        self.exit_json(**{**result, "failed": True, "msg": msg})
+
+
+def run_module(module_name, /, *, check_mode=False, diff=False, **arguments):
+    """The task's result, always with `changed`, `failed` and `warnings`. May be called from several threads."""
+    module = importlib.import_module(f"ansible_collections.nodeready.aws.plugins.modules.{module_name}")
+    module.AnsibleModule = _CapturedModule
+    _CapturedModule.pending.arguments = {**arguments, "_ansible_check_mode": check_mode, "_ansible_diff": diff}
+    try:
+        module.main()
+    except _Exit as ended:
+        return ended.args[0]
+    raise AssertionError(f"{module_name} returned without ending the task")
+
+
+def succeeds(module_name, /, **arguments):
+    result = run_module(module_name, **arguments)
+    assert not result["failed"], result["msg"]
+    return result
+
+
+def fails(module_name, /, **arguments):
+    result = run_module(module_name, **arguments)
+    assert result["failed"], result
+    return result
