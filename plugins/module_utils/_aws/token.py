@@ -25,10 +25,14 @@ class Token:
     expires: datetime
 
 
+def authenticator_id(cluster: dict[str, Any]) -> str:
+    """A local cluster on Outposts is known to the authenticator by its id."""
+    return str(cluster["id"] if cluster.get("outpostConfig") and cluster.get("id") else cluster["name"])
+
+
 class TokenSigner:
     def __init__(self, aws: Aws, cluster: dict[str, Any]) -> None:
-        # A local cluster on Outposts is known to the authenticator by its id.
-        self._cluster_id = cluster["id"] if cluster.get("outpostConfig") and cluster.get("id") else cluster["name"]
+        self._cluster_id = authenticator_id(cluster)
         self._lock = threading.Lock()
         self._token: Token | None = None
         # EKS only takes a URL on a real STS host, so a configured endpoint must not get into it.
