@@ -1,0 +1,134 @@
+"""Each workload set against the cluster: the nodes open to it, and how it bears on the other workloads."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from .._kube.selectors import untolerated
+from . import rules
+from .cluster import EACH_NODE, Cluster
+from .pods import Wanted
+from .rules import Reason
+from .terms import Spread
+
+
+@dataclass(eq=False)
+class Tally:
+    """A spread constraint, with the pods that it counts before any is added."""
+
+    key: str
+    max_skew: int
+    # The domain of each node that counts.
+    domain_of: dict[int, str]
+    counts: dict[str, int]
+    # With fewer domains than minDomains, the emptiest is taken to hold nothing, for good.
+    starved: bool
+    members: list[Group]
+
+    @cached_property
+    def fewest(self) -> int:
+        return 0 if self.starved else min(self.counts.values(), default=0)
+
+
+@dataclass(eq=False)
+class Group:
+    pod: Wanted
+    replicas: int = 0
+    # The nodes that pass every rule which more pods cannot make passable, and why the others fail.
+    nodes: set[int] = field(default_factory=set)
+    refusals: Counter[Reason] = field(default_factory=Counter)
+    # The topology keys under which it cannot share a domain with another group, or with itself.
+    conflicts: dict[Group, set[str]] = field(default_factory=dict)
+    # For its pod affinity: the domains where residents satisfy it, and the groups that would.
+    anchored: dict[str, set[str]] = field(default_factory=dict)
+    anchors: list[Group] = field(default_factory=list)
+    tallies: list[Tally] = field(default_factory=list)
+
+    def slots(self, free: Mapping[str, int]) -> int:
+        """The most of its pods that one node with this much room can take."""
+        most = 1 if self.pod.daemon or EACH_NODE in self.conflicts.get(self, ()) else self.replicas
+        return max(0, min(most, *(free.get(name, 0) // units for name, units in self.pod.demand.items())))
+
+    @property
+    def helpers(self) -> set[Group]:
+        """The other groups whose pods can open a node to it."""
+        return {*self.anchors, *(member for tally in self.tallies for member in tally.members)} - {self}
+
+
+def make_groups(cluster: Cluster, wanted: Sequence[Wanted]) -> list[Group]:
+    pods = (replace(pod, affinity=(), spreads=()) if pod.bypasses_scheduler else pod for pod in wanted)
+    groups = [group for pod in pods if (group := _screen(cluster, pod)).replicas > 0]
+    for group in groups:
+        _relate(cluster, group, groups)
+    return groups
+
+
+def _screen(cluster: Cluster, pod: Wanted) -> Group:
+    group = Group(pod, 0 if pod.daemon else pod.replicas)
+    closed = {} if pod.bypasses_scheduler else cluster.closed_to(pod)
+    for position, node in enumerate(cluster.nodes):
+        reason = rules.first_refusal(rule(pod, node) for rule in rules.TARGETING)
+        if pod.daemon:
+            if reason:
+                continue
+            group.replicas += 1
+        reason = (
+            reason
+            or rules.volumes(pod, node)
+            or rules.topology_labels(pod, node)
+            or rules.host_ports(pod, cluster.ports.get(position, ()))
+            or rules.resources(pod, cluster.free[position])
+            or rules.pod_anti_affinity(node, closed)
+        )
+        if reason:
+            group.refusals[reason] += 1
+        else:
+            group.nodes.add(position)
+    return group
+
+
+def _relate(cluster: Cluster, group: Group, groups: Sequence[Group]) -> None:
+    pod = group.pod
+    for other in groups if pod.anti_affinity or pod.ports else ():
+        keys = {term.key for term in pod.anti_affinity if cluster.matches(term, other.pod)}
+        if rules.host_ports(pod, other.pod.ports):
+            keys.add(EACH_NODE)
+        for one, another in ((group, other), (other, group)):
+            binding = keys & {EACH_NODE} if one.pod.bypasses_scheduler else keys
+            if binding:
+                one.conflicts.setdefault(another, set()).update(binding)
+    if pod.affinity:
+        hosts = cluster.hosts_of(pod.affinity)
+        group.anchored = {term.key: cluster.domains_of(term.key, hosts) for term in pod.affinity}
+        group.anchors = [other for other in groups if all(cluster.matches(term, other.pod) for term in pod.affinity)]
+    for spread in pod.spreads:
+        # A daemon pod's affinity is rewritten to its one node, which is then the only domain there is.
+        if not (pod.daemon and spread.honours_affinity and spread.min_domains == 1):
+            group.tallies.append(_tally(cluster, pod, spread, groups))
+
+
+def _tally(cluster: Cluster, pod: Wanted, spread: Spread, groups: Sequence[Group]) -> Tally:
+    alone = pod.daemon and spread.honours_affinity
+    domain_of = {
+        position: node.name if alone else node.labels[spread.key]
+        for position, node in enumerate(cluster.nodes)
+        if all(each.key in node.labels for each in pod.spreads)
+        and (not spread.honours_affinity or pod.placement.selects(node))
+        and not (spread.honours_taints and untolerated(node.taints, pod.placement.tolerations))
+    }
+    census = cluster.census(pod.namespace, spread.selector)
+    counts = dict.fromkeys(domain_of.values(), 0)
+    for position, domain in domain_of.items():
+        counts[domain] += census[position]
+    members = [
+        other for other in groups if other.pod.namespace == pod.namespace and spread.selector.matches(other.pod.labels)
+    ]
+    return Tally(spread.key, spread.max_skew, domain_of, counts, alone or len(counts) < spread.min_domains, members)
+
+
+def fixed_load(group: Group) -> int:
+    """How many of its pods each of its nodes is bound to get, or 0 where the scheduler has a choice."""
+    return 1 if group.pod.daemon else group.replicas if len(group.nodes) == 1 else 0

@@ -1,0 +1,201 @@
+"""Proofs by counting that a workload finds room, in whatever order and place the other pods land.
+
+A pod is stuck only when every node open to it is blocked. Give each node a weight: if all the other wanted pods
+together cannot block as much weight as there is, one node stays open.
+"""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from math import gcd
+
+from .cluster import Cluster
+from .groups import Group, Tally, fixed_load
+from .shortage import split_by, within
+
+# In a large cluster a few roomy nodes nearly always settle it, at a fraction of the cost.
+_SAMPLE = 24
+_ROUNDING = 1e-9
+
+
+def guaranteed(cluster: Cluster, groups: Sequence[Group]) -> set[Group]:
+    """The groups whose every pod is sure to be placed."""
+    sure: set[Group] = set()
+    pending = list(groups)
+    while pending:
+        proven = {group for group in pending if _Proof(cluster, group, groups).holds(sure)}
+        sure |= proven
+        pending = [group for group in groups if group not in sure and not proven.isdisjoint(group.anchors)]
+    return sure
+
+
+class _Proof:
+    def __init__(self, cluster: Cluster, group: Group, groups: Sequence[Group]) -> None:
+        self.cluster = cluster
+        self.group = group
+        self.others = [other for other in groups if other is not group]
+        self._reach: dict[tuple[Group, str], set[str]] = {}
+        self._one_node_each: dict[str, bool] = {}
+
+    def holds(self, sure: Collection[Group]) -> bool:
+        group = self.group
+        if not group.anchored:
+            return self._fits_in(group.nodes)
+        if self._fits_in(within(self.cluster, group.anchored, group.nodes)):
+            return True
+        if any(self._fits_beside(anchor.nodes) for anchor in group.anchors if anchor in sure):
+            return True
+        # The first of its kind goes anywhere, and the rest must follow it.
+        founds = group in group.anchors and not any(group.anchored.values())
+        return founds and self._fits_beside(set().union(*(anchor.nodes for anchor in group.anchors)))
+
+    def _fits_beside(self, hosts: Collection[int]) -> bool:
+        keys = self.group.anchored
+        regions = split_by(self.cluster, keys, self.group.nodes)
+        return bool(hosts) and all(self._fits_in(regions.get(at, ())) for at in split_by(self.cluster, keys, hosts))
+
+    def _fits_in(self, nodes: Collection[int]) -> bool:
+        group = self.group
+        siblings = group.replicas - 1
+        if group.pod.daemon:
+            return len(nodes) == group.replicas and all(self._stays_open([node], 0, group.tallies) for node in nodes)
+        if len(nodes) > _SAMPLE:
+            roomiest = sorted(nodes, key=self._headroom)[-_SAMPLE:]
+            if self._stays_open(roomiest, siblings, group.tallies):
+                return True
+        return self._stays_open(nodes, siblings, group.tallies) or any(
+            self._spreads_over(nodes, tally) for tally in group.tallies
+        )
+
+    def _headroom(self, node: int) -> float:
+        return min(self.cluster.free[node][name] / units for name, units in self.group.pod.demand.items())
+
+    def _spreads_over(self, nodes: Iterable[int], tally: Tally) -> bool:
+        """The emptiest domain is always allowed, so the limit rises until a domain runs out of room."""
+        group = self.group
+        rest = [other for other in group.tallies if other is not tally]
+        members: dict[str, list[int]] = defaultdict(list)
+        for node in nodes:
+            members[tally.domain_of[node]].append(node)
+
+        def sure_room(domain: str) -> int:
+            here = members[domain]
+            return bisect_left(range(group.replicas), True, key=lambda own: not self._stays_open(here, own, rest))
+
+        room = {domain: sure_room(domain) for domain in tally.counts}
+        if not tally.starved and min(room.values(), default=0) == group.replicas:
+            return True
+        if group not in tally.members:
+            return False
+        fewest = 0 if tally.starved else min((count + room[at] for at, count in tally.counts.items()), default=0)
+        to_close = sum(max(0, min(room[at], fewest + tally.max_skew - count)) for at, count in tally.counts.items())
+        return to_close >= sum(member.replicas for member in tally.members)
+
+    def _stays_open(self, nodes: Collection[int], siblings: int, tallies: Sequence[Tally]) -> bool:
+        """Whether one of the nodes takes a pod, with at most `siblings` of its replicas already on them."""
+        nodes = [node for node in nodes if all(self._allowance(tally, node) > 0 for tally in tallies)]
+        rivals = {other: other.replicas for other in self.others if not other.nodes.isdisjoint(nodes)}
+        if siblings:
+            rivals[self.group] = siblings
+        # A rival that closes its node by a conflict does no further harm by the room it takes.
+        crowding = {rival: count for rival, count in rivals.items() if not self._always_conflicts(rival, nodes)}
+        shares = {node: share for node in nodes if (share := self._shares(node, crowding)) is not None}
+        for weights in _weightings(shares, crowding):
+            harm: dict[Group, float] = defaultdict(float)
+            for node, weight in weights.items():
+                for rival, part in shares[node].items():
+                    harm[rival] = max(harm[rival], part * weight)
+            lost = sum(crowding[rival] * worst for rival, worst in harm.items())
+            lost += self._lost_to_conflicts(weights, siblings)
+            lost += sum(self._lost_to_skew(tally, weights, siblings) for tally in tallies)
+            if lost < sum(weights.values()) * (1 - _ROUNDING):
+                return True
+        return False
+
+    def _always_conflicts(self, rival: Group, nodes: Collection[int]) -> bool:
+        keys = self.group.conflicts.get(rival, ())
+        return any(all(self.cluster.domains(key)[node] is not None for node in nodes) for key in keys)
+
+    def _shares(self, node: int, rivals: Mapping[Group, int]) -> dict[Group, float] | None:
+        """How far one pod of each rival goes towards filling the node. None if it is as good as full."""
+        free = self.cluster.free[node]
+        present = [rival for rival in rivals if node in rival.nodes]
+        shares: dict[Group, float] = {}
+        for name, needed in self.group.pod.demand.items():
+            spare = free[name] - needed
+            sizes = {}
+            for rival in present:
+                size = rival.pod.demand.get(name, 0)
+                if rival is not self.group and fixed_load(rival):
+                    spare -= size * fixed_load(rival)
+                elif size:
+                    sizes[rival] = size
+            if spare < 0:
+                return None
+            if sum(size * rivals[rival] for rival, size in sizes.items()) > spare:
+                step = gcd(*sizes.values())
+                filled_at = (spare // step + 1) * step
+                for rival, size in sizes.items():
+                    shares[rival] = max(shares.get(rival, 0.0), min(1.0, size / filled_at))
+        return shares
+
+    def _lost_to_conflicts(self, weights: Mapping[int, float], siblings: int) -> float:
+        lost = 0.0
+        for key in set().union(*self.group.conflicts.values()):
+            domains = self.cluster.domains(key)
+            at_stake = self.cluster.domains_of(key, weights)
+            exposed: set[str] = set()
+            pods = 0
+            for rival, keys in self.group.conflicts.items():
+                if key in keys and (reached := at_stake & self._domains_reached(rival, key)):
+                    exposed |= reached
+                    pods += self._siblings_near(key, siblings) if rival is self.group else rival.replicas
+            lost += _heaviest(pods, ((domains[node], weights[node]) for node in weights if domains[node] in exposed))
+        return lost
+
+    def _domains_reached(self, rival: Group, key: str) -> set[str]:
+        if (rival, key) not in self._reach:
+            self._reach[rival, key] = self.cluster.domains_of(key, rival.nodes)
+        return self._reach[rival, key]
+
+    def _siblings_near(self, key: str, on_the_nodes: int) -> int:
+        """How many replicas can share a domain with some nodes: all of them, unless each domain is one node."""
+        if key not in self._one_node_each:
+            nodes = self.group.nodes
+            self._one_node_each[key] = len(self.cluster.domains_of(key, nodes)) == len(nodes)
+        return on_the_nodes if self._one_node_each[key] else self.group.replicas - 1
+
+    def _allowance(self, tally: Tally, node: int) -> int:
+        """How many more matching pods close the node's domain, if the emptiest domain gains none."""
+        return tally.fewest + tally.max_skew + (self.group not in tally.members) - tally.counts[tally.domain_of[node]]
+
+    def _lost_to_skew(self, tally: Tally, weights: Mapping[int, float], siblings: int) -> float:
+        pods = sum(member.replicas for member in tally.members if member is not self.group)
+        if self.group in tally.members:
+            pods += self._siblings_near(tally.key, siblings)
+        allowances = {node: self._allowance(tally, node) for node in weights}
+        closable = [node for node, allowance in allowances.items() if allowance <= pods]
+        closed = pods // min((allowances[node] for node in closable), default=1)
+        return _heaviest(closed, ((tally.domain_of[node], weights[node]) for node in closable))
+
+
+def _weightings(shares: Mapping[int, Mapping[Group, float]], rivals: Mapping[Group, int]) -> Iterable[dict[int, float]]:
+    """Any weights give a sound proof. These make it tight for like pods and for unlike ones."""
+    unfillable = {node: 1.0 for node, share in shares.items() if not share}
+    if unfillable:
+        yield unfillable
+    if len(unfillable) < len(shares):
+        pods = sum(rivals.values())
+        yield {node: 1 / max(share.values()) if share else pods for node, share in shares.items()}
+        loads = {node: sum(rivals[rival] * part for rival, part in share.items()) for node, share in shares.items()}
+        yield {node: 1 / max(load, 1.0) for node, load in loads.items()}
+
+
+def _heaviest(count: int, weighed: Iterable[tuple[str | None, float]]) -> float:
+    """The weight of the `count` heaviest domains."""
+    totals: dict[str | None, float] = defaultdict(float)
+    for domain, weight in weighed:
+        totals[domain] += weight
+    return sum(sorted(totals.values(), reverse=True)[:count])

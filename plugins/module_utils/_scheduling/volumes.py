@@ -1,0 +1,54 @@
+"""The nodes from which a volume can be used."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from .._kube.records import Json, Node
+from .._kube.selectors import NodeTerm, Requirement, Selector, parse_node_terms, terms_match
+
+_ZONE_LABELS = {
+    f"{prefix}/{level}": f"topology.kubernetes.io/{level}"
+    for prefix in ("topology.kubernetes.io", "failure-domain.beta.kubernetes.io")
+    for level in ("zone", "region")
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Reach:
+    # Completes "the node cannot use ...".
+    what: str
+    terms: tuple[NodeTerm, ...] | None = None
+    # The zone and region labels of an older volume, with the values that each allows.
+    zones: tuple[tuple[str, frozenset[str]], ...] = ()
+    node_names: frozenset[str] | None = None
+
+    @classmethod
+    def of_volume(cls, volume: Json) -> Reach:
+        """Of a PersistentVolume."""
+        terms = parse_node_terms((volume["spec"].get("nodeAffinity") or {}).get("required"))
+        labels = {key: value for key, value in (volume["metadata"].get("labels") or {}).items() if key in _ZONE_LABELS}
+        where = " or ".join(map(str, terms or ())) or str(Selector.of(labels))
+        zones = tuple((key, frozenset(value.split("__"))) for key, value in labels.items())
+        return cls(f"volume {volume['metadata']['name']} ({where})", terms, zones)
+
+    @classmethod
+    def of_class(cls, storage_class: Json) -> Reach:
+        """Of the volumes that a StorageClass has yet to make."""
+        terms = tuple(
+            NodeTerm(
+                Selector(tuple(Requirement(each["key"], "In", tuple(each["values"])) for each in term)), Selector()
+            )
+            for term in (raw.get("matchLabelExpressions") or () for raw in storage_class.get("allowedTopologies") or ())
+        )
+        where = " or ".join(map(str, terms))
+        return cls(f"StorageClass {storage_class['metadata']['name']} ({where})", terms or None)
+
+    def includes(self, node: Node) -> bool:
+        named = self.node_names is None or node.name in self.node_names
+        return named and terms_match(self.terms, node.name, node.labels) and self._in_zone(node)
+
+    def _in_zone(self, node: Node) -> bool:
+        if not self.zones or _ZONE_LABELS.keys().isdisjoint(node.labels):
+            return True
+        return all(node.labels.get(key, node.labels.get(_ZONE_LABELS[key])) in values for key, values in self.zones)

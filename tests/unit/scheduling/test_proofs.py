@@ -1,0 +1,56 @@
+"""The counting proofs and the pruned search, against playing out every run with no short cut."""
+
+from collections import Counter
+
+import pytest
+
+from ansible_collections.nodeready.aws.plugins.module_utils._scheduling.board import Board
+from ansible_collections.nodeready.aws.plugins.module_utils._scheduling.cluster import Cluster
+from ansible_collections.nodeready.aws.plugins.module_utils._scheduling.fit import CANNOT_FIT, FITS, UNDECIDED, judge
+from ansible_collections.nodeready.aws.plugins.module_utils._scheduling.groups import make_groups
+from ansible_collections.nodeready.aws.plugins.module_utils._scheduling.guarantee import guaranteed
+from tests.support.scheduling_cases import Case
+
+
+def endings(cluster, groups):
+    """For every way that a run can end, the groups left with pods unplaced."""
+    board, seen, found = Board(cluster, groups), set(), set()
+
+    def play(placed):
+        if placed in seen:
+            return
+        seen.add(placed)
+        moves = [
+            (index, node)
+            for index, group in enumerate(groups)
+            for node in group.nodes
+            if board.left[group] and board.takes(group, node)
+        ]
+        if not moves:
+            found.add(frozenset(group for group in groups if board.left[group]))
+        for index, node in moves:
+            board.put(groups[index], node)
+            play(tuple(sorted((*placed, (index, node)))))
+            board.put(groups[index], node, -1)
+
+    play(())
+    return found
+
+
+def check(case):
+    nodes, residents, wanted, namespaces = case.inputs()
+    if any(pod.priority for pod in wanted):
+        return None
+    cluster = Cluster(nodes, residents, namespaces)
+    groups = make_groups(cluster, wanted)
+    stuck = endings(cluster, groups)
+    truth = FITS if not any(stuck) else CANNOT_FIT if all(stuck) else UNDECIDED
+    assert judge(nodes, residents, wanted, namespaces).verdict == truth, case.seed
+    assert guaranteed(cluster, groups).isdisjoint(frozenset().union(*stuck)), case.seed
+    return truth
+
+
+@pytest.mark.parametrize("first", [10_000, 20_000])
+def test_the_verdict_is_that_of_playing_out_every_run(first):
+    verdicts = Counter(check(Case(seed, most_nodes=4, most_replicas=4)) for seed in range(first, first + 600))
+    assert min(verdicts[each] for each in (FITS, CANNOT_FIT, UNDECIDED)) > 0
