@@ -4,6 +4,7 @@ action_groups:
   eks:
     - eks_access_entry
     - eks_addon
+    - eks_addons
     - eks_cluster
     - eks_cluster_info
     - eks_cluster_ready
@@ -12,4 +13,6 @@ action_groups:
     - eks_nodegroup
     - eks_nodegroup_info
     - eks_nodegroups
+    - eks_plan
+    - eks_storage_class
     - eks_webhook_unblock

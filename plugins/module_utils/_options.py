@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any
 
+from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible.module_utils.common.parameters import env_fallback
 
 from ._errors import InputError
@@ -41,7 +42,7 @@ AWS_OPTIONS: dict[str, Any] = {
 
 KUBERNETES_OPTIONS: dict[str, Any] = {
     "cluster_name": {"type": "str"},
-    "kubeconfig": {"type": "raw"},
+    "kubeconfig": {"type": "raw", "no_log": True},
     "context": {"type": "str"},
 }
 
@@ -50,6 +51,15 @@ IGNORE_OPTION: dict[str, Any] = {
     "elements": "dict",
     "options": {"code": {"type": "str", "required": True}, "object": {"type": "str"}},
 }
+
+
+def validated(entries: list[dict[str, Any]], spec: dict[str, Any], option: str) -> list[dict[str, Any]]:
+    """A list whose entries take another module's options, checked and converted as that module would."""
+    results = [ArgumentSpecValidator(spec).validate(entry) for entry in entries]
+    for number, result in enumerate(results, start=1):
+        if result.error_messages:
+            raise InputError(f"Entry {number} of {option} is not valid: {result.error_messages[0].rstrip('.')}.")
+    return [result.validated_parameters for result in results]
 
 
 def kubernetes_version(value: object, option: str = "version") -> str | None:

@@ -1,0 +1,163 @@
+"""What the role does to a cluster, from its variables and what exists. Pure, so that the role needs no Jinja logic."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from .._addon.plan import DEFAULT
+from .._cluster.plan import given
+from .._cluster.wanted import WantedCluster, minor
+from .._errors import InputError
+from .._iam.plan import EBS_SERVICE_ACCOUNT
+from .._nodegroup.scaling import desired_size
+from .._nodegroup.wanted import Wanted as WantedGroup
+
+Json = dict[str, Any]
+
+# Stored format: the tag of a cluster that the role created.
+OWNER_TAG = {"nodeready.aws/created-by": "role"}
+DEFAULT_GROUP: Json = {"name": "general", "scaling_config": {"min_size": 1, "max_size": 3, "initial_size": 2}}
+
+EBS_DRIVER, IDENTITY_AGENT = "aws-ebs-csi-driver", "eks-pod-identity-agent"
+_BASE_ADDONS = ("vpc-cni", "kube-proxy", "coredns")
+# DaemonSets, which nodes need or which need no nodes. Every other add-on is DEGRADED until there are nodes.
+_BEFORE_NODES = ("vpc-cni", "kube-proxy", IDENTITY_AGENT)
+_FOLLOW_THE_CLUSTER = (*_BASE_ADDONS, IDENTITY_AGENT, EBS_DRIVER)
+
+
+@dataclass(frozen=True)
+class Live:
+    # In the form of _cluster.plan.settings, or None when there is no cluster.
+    cluster: Json | None = None
+    # DescribeNodegroup replies by name.
+    groups: Mapping[str, Json] = field(default_factory=dict)
+    # DescribeAddon replies by name.
+    addons: Mapping[str, Json] = field(default_factory=dict)
+
+    @property
+    def owned(self) -> bool:
+        """Whether the role's defaults apply: it created the cluster, or is about to."""
+        return self.cluster is None or OWNER_TAG.items() <= self.cluster["tags"].items()
+
+
+def has_auto_mode(wanted: WantedCluster, live: Live) -> bool:
+    return bool(live.cluster and live.cluster["auto_mode"]) if wanted.auto_mode is None else wanted.auto_mode
+
+
+def default_groups(live: Live, *, auto_mode: bool) -> list[Json]:
+    """For a role that was given no list. Once the group exists only its name is stated, so later changes stay."""
+    if not live.owned:
+        return []
+    if DEFAULT_GROUP["name"] in live.groups:
+        return [{"name": DEFAULT_GROUP["name"]}]
+    return [] if live.groups or auto_mode else [DEFAULT_GROUP]
+
+
+def size_afterwards(group: WantedGroup, live: Json | None) -> int:
+    return (group.scaling.applied_to(live["scalingConfig"]) if live else group.scaling.at_creation())["desiredSize"]
+
+
+def scaled_to_zero(groups: list[WantedGroup], live: Live) -> bool:
+    return bool(groups) and not any(size_afterwards(group, live.groups.get(group.name)) for group in groups)
+
+
+def nodes_expected(groups: list[WantedGroup], live: Live, *, auto_mode: bool) -> bool:
+    """Whether an add-on's pods will have somewhere to run, and so are worth waiting for."""
+    named = {group.name for group in groups}
+    others = any(desired_size(found) for name, found in live.groups.items() if name not in named)
+    return auto_mode or others or (bool(groups) and not scaled_to_zero(groups, live))
+
+
+def awaits_cni(listed: list[Json]) -> bool:
+    """Without vpc-cni, nodes may stay NotReady until the helm install that follows the role."""
+    return any(addon["name"] == "vpc-cni" and addon.get("state") == "absent" for addon in listed)
+
+
+def is_upgrading(version: str | None, groups: list[WantedGroup], live: Live) -> bool:
+    """The groups go last, so one that trails marks an upgrade that was interrupted."""
+    if version is None or live.cluster is None:
+        return False
+    return any(minor(current) < minor(version) for current in [live.cluster["version"], *_following(groups, live)])
+
+
+def addons_follow_version(version: str | None, groups: list[WantedGroup], live: Live) -> bool:
+    """With no group to mark an interrupted upgrade, the add-ons follow whenever the version is stated."""
+    return is_upgrading(version, groups, live) or bool(version and live.cluster and not _following(groups, live))
+
+
+def wants_driver(storage: bool | None, listed: list[Json], live: Live, *, auto_mode: bool) -> bool:
+    unwanted = any(addon["name"] == EBS_DRIVER and addon.get("state") == "absent" for addon in listed)
+    return wants_storage(storage, live) and not auto_mode and not unwanted
+
+
+def wants_storage(storage: bool | None, live: Live) -> bool:
+    return live.owned if storage is None else storage
+
+
+def driver_needs_role(listed: list[Json], live: Live, *, role_made: bool) -> bool:
+    """Not if the user gives it an identity, or it was installed with one or works without."""
+    options = ("pod_identity", "service_account_role_arn")
+    if any(addon["name"] == EBS_DRIVER and any(addon.get(option) for option in options) for addon in listed):
+        return False
+    found = live.addons.get(EBS_DRIVER, {})
+    if found.get("serviceAccountRoleArn"):
+        return False
+    return role_made or not (found.get("podIdentityAssociations") or found.get("status") == "ACTIVE")
+
+
+def choose_addons(
+    listed: list[Json], live: Live, *, auto_mode: bool, driver: bool, driver_role: str | None, follow: bool
+) -> list[Json]:
+    """The role's own add-ons, overlaid option by option with those that the user lists."""
+    own: dict[str, Json] = {name: {} for name in _BASE_ADDONS if live.owned and not auto_mode}
+    if follow:
+        own.update({name: {} for name in _FOLLOW_THE_CLUSTER if name in live.addons})
+    if driver:
+        own[EBS_DRIVER] = {}
+    if driver_role:
+        own[EBS_DRIVER] = {"pod_identity": [{"service_account": EBS_SERVICE_ACCOUNT, "role_arn": driver_role}]}
+    if not auto_mode and any(addon.get("pod_identity") for addon in [*own.values(), *listed]):
+        own[IDENTITY_AGENT] = {}
+    by_name = {addon["name"]: addon for addon in listed}
+    return [
+        {
+            "name": name,
+            "resolve_conflicts": "PRESERVE",
+            # The gate names the cause better than an add-on's status, but has no reason to look at the driver.
+            "allow_degraded": name != EBS_DRIVER,
+            **given(version=DEFAULT if follow else None),
+            **own.get(name, {}),
+            **by_name.get(name, {}),
+        }
+        for name in {**own, **by_name}
+    ]
+
+
+def split_addons(addons: list[Json], live: Live, *, upgrading: bool) -> tuple[list[Json], list[Json]]:
+    """Those before the node groups and those after. In an upgrade, what already runs goes before the nodes roll."""
+    early = {*_BEFORE_NODES, *(live.addons if upgrading and has_nodes(live) else ())}
+    before = [addon for addon in addons if addon["name"] in early and addon.get("state") != "absent"]
+    return before, [addon for addon in addons if addon not in before]
+
+
+def has_nodes(live: Live) -> bool:
+    running = any(desired_size(group) for group in live.groups.values())
+    return running or bool(live.cluster and live.cluster["auto_mode"])
+
+
+def require_confirmation(name: str, confirmation: str | None, live: Live) -> None:
+    if confirmation not in (None, name):
+        raise InputError(f"eks_confirm_delete is {confirmation!r}, but the cluster to delete is {name}.")
+    if not live.owned and confirmation is None:
+        raise InputError(
+            f"Cluster {name} was not created by this role, so nothing was deleted: "
+            f"to delete it with all its node groups, set eks_confirm_delete to {name}."
+        )
+
+
+def _following(groups: list[WantedGroup], live: Live) -> list[str]:
+    """The versions of the live groups that take theirs from the role."""
+    found = (live.groups.get(group.name) for group in groups if group.version is None)
+    return [group["version"] for group in found if group and group.get("version") and group.get("amiType") != "CUSTOM"]

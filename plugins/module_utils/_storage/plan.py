@@ -1,0 +1,56 @@
+"""Which default StorageClass a cluster should get, if any. Pure."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .._errors import InputError
+
+Json = dict[str, Any]
+
+DEFAULT_ANNOTATION = "storageclass.kubernetes.io/is-default-class"
+_DEFAULT_ANNOTATIONS = (DEFAULT_ANNOTATION, "storageclass.beta.kubernetes.io/is-default-class")
+# Stored format: marks a class that this collection made.
+_OWNER_LABEL = {"app.kubernetes.io/managed-by": "nodeready.aws"}
+_NAMES = ("gp3", "gp3-encrypted")
+
+
+def existing_default(classes: list[Json]) -> Json | None:
+    """Of several, Kubernetes takes the newest."""
+    defaults = [
+        found
+        for found in classes
+        if any((found["metadata"].get("annotations") or {}).get(key) == "true" for key in _DEFAULT_ANNOTATIONS)
+    ]
+    return max(defaults, key=lambda found: found["metadata"].get("creationTimestamp", ""), default=None)
+
+
+def choose_name(classes: list[Json]) -> str:
+    """Somebody else's gp3 may be unencrypted or in use, so it is neither changed nor made the default."""
+    taken = {
+        found["metadata"]["name"]
+        for found in classes
+        if not _OWNER_LABEL.items() <= (found["metadata"].get("labels") or {}).items()
+    }
+    for name in _NAMES:
+        if name not in taken:
+            return name
+    raise InputError(
+        f"The cluster has its own StorageClasses {' and '.join(_NAMES)} but no default: "
+        f'annotate one with {DEFAULT_ANNOTATION}: "true".'
+    )
+
+
+def new_class(name: str, *, auto_mode: bool) -> Json:
+    manifest: Json = {
+        "apiVersion": "storage.k8s.io/v1",
+        "kind": "StorageClass",
+        "metadata": {"name": name, "labels": _OWNER_LABEL, "annotations": {DEFAULT_ANNOTATION: "true"}},
+        "provisioner": "ebs.csi.eks.amazonaws.com" if auto_mode else "ebs.csi.aws.com",
+        "parameters": {"type": "gp3", "encrypted": "true"},
+        # A volume made before its pod is placed could land in a zone that has no node.
+        "volumeBindingMode": "WaitForFirstConsumer",
+        "allowVolumeExpansion": True,
+        "reclaimPolicy": "Delete",
+    }
+    return manifest

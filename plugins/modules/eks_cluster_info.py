@@ -1,0 +1,54 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: eks_cluster_info
+short_description: Describe EKS clusters
+version_added: 0.1.0
+author: The nodeready.aws maintainers (@nodeready)
+description:
+  - Returns what EKS knows of one cluster, or of all in the region, health included. It changes nothing.
+options:
+  name:
+    description: One cluster's name. A cluster that does not exist gives an empty list.
+    type: str
+extends_documentation_fragment: [nodeready.aws.aws]
+"""
+
+EXAMPLES = r"""
+- name: Describe one cluster
+  nodeready.aws.eks_cluster_info:
+    name: ci
+  register: found
+
+- name: Describe every cluster in the region
+  nodeready.aws.eks_cluster_info:
+"""
+
+RETURN = r"""
+clusters:
+  description: The clusters by name, each as M(nodeready.aws.eks_cluster) returns it, with C(health.issues).
+  returned: success
+  type: list
+  elements: dict
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._cluster.task import describe_clusters
+from ..module_utils._options import AWS_OPTIONS
+from ..module_utils._run import run_module
+
+
+def main() -> None:
+    options = {
+        **AWS_OPTIONS,
+        "name": {"type": "str"},
+    }
+    run_module(AnsibleModule(options, supports_check_mode=True), describe_clusters)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,141 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: eks_iam_role
+short_description: Make the least-privileged IAM role for a part of an EKS cluster
+version_added: 0.1.0
+author: The nodeready.aws maintainers (@nodeready)
+description:
+  - Makes a role with the trust policy and the AWS managed policies that its O(purpose) needs, in any partition.
+  - It tags what it makes, and never alters or deletes a role that lacks those tags.
+  - To a role of its own it only adds. Policies and trust statements that others have added stay until it is deleted.
+options:
+  cluster_name:
+    description: The cluster's name. The cluster need not exist yet.
+    type: str
+    required: true
+  purpose:
+    description:
+      - V(cluster) is for the control plane, V(node) for managed node groups and V(auto_node) for Auto Mode's nodes.
+      - V(ebs_csi) is for the EBS CSI driver, through Pod Identity.
+    type: str
+    choices: [cluster, node, auto_node, ebs_csi]
+    required: true
+  state:
+    description: Whether the role should exist. One that is still in an instance profile is not deleted.
+    type: str
+    choices: [present, absent]
+    default: present
+  name:
+    description:
+      - The role's name. The default is C(eks-CLUSTER-REGION-PURPOSE).
+      - Somebody else's role of this name is returned as it is. One that has the default name fails the task.
+    type: str
+  path:
+    description: The IAM path of a new role. It cannot change.
+    type: str
+  permissions_boundary:
+    description: The ARN of the policy that bounds the role. Without it, an existing boundary stays.
+    type: str
+  auto_mode:
+    description: With O(purpose=cluster), add what Auto Mode needs.
+    type: bool
+    default: false
+  cni_policy:
+    description: With O(purpose=node), attach AmazonEKS_CNI_Policy. Turn it off if the CNI has a role of its own.
+    type: bool
+    default: true
+  extra_policies:
+    description: More policies to attach, as ARNs or as names of AWS managed policies.
+    type: list
+    elements: str
+  tags:
+    description: Tags to add.
+    type: dict
+    aliases: [resource_tags]
+extends_documentation_fragment: [nodeready.aws.aws]
+"""
+
+EXAMPLES = r"""
+- name: Make the role of the nodes
+  nodeready.aws.eks_iam_role:
+    cluster_name: ci
+    purpose: node
+    extra_policies: [AmazonSSMManagedInstanceCore]
+  register: node_role
+
+- name: Delete it
+  nodeready.aws.eks_iam_role:
+    cluster_name: ci
+    purpose: node
+    state: absent
+"""
+
+RETURN = r"""
+changes:
+  description: What was done, or in check mode would be, in order.
+  returned: success
+  type: list
+  elements: str
+name:
+  description: The role's name.
+  returned: success
+  type: str
+arn:
+  description: The role's ARN, also in check mode.
+  returned: unless it was already absent
+  type: str
+owned:
+  description: Whether this module made the role.
+  returned: unless it was already absent
+  type: bool
+policies:
+  description: The ARNs of its attached policies.
+  returned: when O(state=present)
+  type: list
+  elements: str
+trust:
+  description: The statements of its trust policy.
+  returned: when O(state=present)
+  type: list
+  elements: dict
+permissions_boundary:
+  description: Its boundary, if any.
+  returned: when O(state=present)
+  type: str
+tags:
+  description: Its tags.
+  returned: when O(state=present)
+  type: dict
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._iam.plan import PURPOSES
+from ..module_utils._iam.task import manage_role
+from ..module_utils._options import AWS_OPTIONS
+from ..module_utils._run import run_module
+
+
+def main() -> None:
+    options = {
+        **AWS_OPTIONS,
+        "cluster_name": {"type": "str", "required": True},
+        "purpose": {"type": "str", "choices": list(PURPOSES), "required": True},
+        "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
+        "name": {"type": "str"},
+        "path": {"type": "str"},
+        "permissions_boundary": {"type": "str"},
+        "auto_mode": {"type": "bool", "default": False},
+        "cni_policy": {"type": "bool", "default": True},
+        "extra_policies": {"type": "list", "elements": "str"},
+        "tags": {"type": "dict", "aliases": ["resource_tags"]},
+    }
+    run_module(AnsibleModule(options, supports_check_mode=True), manage_role)
+
+
+if __name__ == "__main__":
+    main()

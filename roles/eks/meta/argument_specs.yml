@@ -1,0 +1,149 @@
+---
+argument_specs:
+  main:
+    short_description: An EKS cluster on which the next helm install works
+    description:
+      - Converges IAM roles, the control plane, access, add-ons, node groups, storage and a kubeconfig, then runs the gate.
+      - It leaves C(eks_kubeconfig_path), the gate's result in C(eks_ready) and the cluster in C(eks_cluster_result).
+    author: The nodeready.aws maintainers (@nodeready)
+    version_added: 0.1.0
+    options:
+      eks_cluster_name:
+        description: The cluster's name.
+        type: str
+        required: true
+      eks_state:
+        description: V(absent) deletes the node groups, the cluster, its kubeconfig entry and the IAM roles that the role made.
+        type: str
+        choices: [present, absent]
+        default: present
+      eks_region:
+        description: The AWS region. Without it, C(module_defaults), the environment or the profile decides.
+        type: str
+      eks_subnets:
+        description: Subnet ids in at least two zones, for a new cluster and for new groups that name none.
+        type: list
+        elements: str
+      eks_security_groups:
+        description: Additional security groups of the control plane, by name or id.
+        type: list
+        elements: str
+      eks_version:
+        description: The Kubernetes minor version, in quotes. Raising it upgrades control plane, add-ons and groups.
+        type: raw
+      eks_role_arn:
+        description: The control plane's IAM role. One is made when this is omitted.
+        type: str
+      eks_node_role_arn:
+        description: The IAM role of new groups that name none. One is made when this is omitted.
+        type: str
+      eks_permissions_boundary:
+        description: The ARN of the permissions boundary for the IAM roles that are made.
+        type: str
+      eks_iam_path:
+        description: The path of the IAM roles that are made.
+        type: str
+      eks_endpoint_public_access:
+        description: Whether the Kubernetes API is reachable from the internet.
+        type: bool
+      eks_endpoint_private_access:
+        description: Whether the Kubernetes API is reachable inside the VPC.
+        type: bool
+      eks_public_access_cidrs:
+        description: The address ranges that may reach the public endpoint.
+        type: list
+        elements: str
+      eks_logging:
+        description: The control plane logs to send to CloudWatch.
+        type: list
+        elements: str
+      eks_authentication_mode:
+        description: Where the cluster looks up who may use it. A new cluster gets V(API_AND_CONFIG_MAP).
+        type: str
+        choices: [CONFIG_MAP, API_AND_CONFIG_MAP, API]
+      eks_encryption_key_arn:
+        description: The KMS key that encrypts Secrets.
+        type: str
+      eks_deletion_protection:
+        description: Whether EKS refuses to delete the cluster. Tearing a protected one down needs V(false).
+        type: bool
+      eks_auto_mode:
+        description: Whether the cluster uses EKS Auto Mode, in place of the default group and add-ons.
+        type: bool
+      eks_auto_mode_node_pools:
+        description: Auto Mode's built-in pools.
+        type: list
+        elements: str
+      eks_auto_mode_node_role_arn:
+        description: The IAM role of Auto Mode's nodes. One is made when this is omitted.
+        type: str
+      eks_service_ipv4_cidr:
+        description: The range that Services get their addresses from.
+        type: str
+      eks_tags:
+        description: Tags to add to the cluster and to the IAM roles that are made.
+        type: dict
+      eks_access_entries:
+        description: Access entries, each with the options of M(nodeready.aws.eks_access_entry).
+        type: list
+        elements: dict
+        default: []
+      eks_addons:
+        description: Add-ons with the options of M(nodeready.aws.eks_addon), laid over the role's own.
+        type: list
+        elements: dict
+        default: []
+      eks_nodegroups:
+        description: Groups with the options of M(nodeready.aws.eks_nodegroup). Without it, a new cluster gets one.
+        type: list
+        elements: dict
+      eks_purge_nodegroups:
+        description: Delete the groups that O(eks_nodegroups) does not list.
+        type: bool
+        default: false
+      eks_storage:
+        description: Provide the EBS CSI driver, its identity and a default class. On where the role made the cluster.
+        type: bool
+      eks_webhook_unblock:
+        description: Break a webhook deadlock that keeps new nodes from becoming Ready.
+        type: bool
+        default: false
+      eks_kubeconfig:
+        description: The kubeconfig to write, by default C(~/.kube/eks-NAME). An empty string writes none.
+        type: str
+      eks_kubeconfig_auth:
+        description: How the kubeconfig authenticates, as for M(nodeready.aws.eks_kubeconfig).
+        type: str
+        choices: [auto, exec, token]
+        default: auto
+      eks_kubeconfig_context:
+        description: The context's name. The default is the cluster's ARN.
+        type: str
+      eks_namespace:
+        description: The namespace that the next install goes to, for the gate.
+        type: str
+      eks_release_name:
+        description: The helm release that is installed or upgraded next, for the gate.
+        type: str
+      eks_manifests:
+        description: What C(helm template) prints for the next install, or a list of objects, for the gate.
+        type: raw
+        no_log: true
+      eks_ignore:
+        description: Findings to accept, each a C(code) and optionally an C(object), for the groups and the gate.
+        type: list
+        elements: dict
+      eks_min_nodes:
+        description: The Ready nodes that the gate requires. None are required while all listed groups are at zero.
+        type: int
+      eks_wait_timeout:
+        description: Seconds that each of the control plane, add-on and node group steps may take.
+        type: int
+        default: 3600
+      eks_gate_timeout:
+        description: Seconds that the gate, or breaking a deadlock, may take.
+        type: int
+        default: 600
+      eks_confirm_delete:
+        description: The cluster's name again, to delete a cluster that the role did not create.
+        type: str

@@ -1,0 +1,41 @@
+---
+- name: Converge the cluster
+  # As a variable rather than an option, so that leaving it out never hides a region set in module_defaults.
+  environment: "{{ {'AWS_REGION': eks_region} if eks_region | default('') else {} }}"
+  block:
+    - name: Check the variables and plan
+      nodeready.aws.eks_plan:
+        name: "{{ eks_cluster_name }}"
+        state: "{{ eks_state }}"
+        cluster_region: "{{ eks_region | default(omit) }}"
+        version: "{{ eks_version | default(omit) }}"
+        role_arn: "{{ eks_role_arn | default(omit) }}"
+        subnets: "{{ eks_subnets | default(omit) }}"
+        security_groups: "{{ eks_security_groups | default(omit) }}"
+        endpoint_public_access: "{{ eks_endpoint_public_access | default(omit) }}"
+        endpoint_private_access: "{{ eks_endpoint_private_access | default(omit) }}"
+        public_access_cidrs: "{{ eks_public_access_cidrs | default(omit) }}"
+        logging: "{{ eks_logging | default(omit) }}"
+        authentication_mode: "{{ eks_authentication_mode | default(omit) }}"
+        encryption_key_arn: "{{ eks_encryption_key_arn | default(omit) }}"
+        deletion_protection: "{{ eks_deletion_protection | default(omit) }}"
+        auto_mode: "{{ eks_auto_mode | default(omit) }}"
+        auto_mode_node_pools: "{{ eks_auto_mode_node_pools | default(omit) }}"
+        auto_mode_node_role_arn: "{{ eks_auto_mode_node_role_arn | default(omit) }}"
+        service_ipv4_cidr: "{{ eks_service_ipv4_cidr | default(omit) }}"
+        tags: "{{ eks_tags | default(omit) }}"
+        node_role_arn: "{{ eks_node_role_arn | default(omit) }}"
+        permissions_boundary: "{{ eks_permissions_boundary | default(omit) }}"
+        iam_path: "{{ eks_iam_path | default(omit) }}"
+        nodegroups: "{{ eks_nodegroups | default(omit) }}"
+        storage: "{{ eks_storage | default(omit) }}"
+        min_nodes: "{{ eks_min_nodes | default(omit) }}"
+        confirm_delete: "{{ eks_confirm_delete | default(omit) }}"
+        purge_nodegroups: "{{ eks_purge_nodegroups }}"
+        addons: "{{ eks_addons }}"
+        access_entries: "{{ eks_access_entries }}"
+        kubeconfig: "{{ eks_kubeconfig or omit }}"
+      register: __eks_plan
+
+    - name: Make the cluster {{ eks_state }}
+      ansible.builtin.include_tasks: "{{ eks_state }}.yml"
