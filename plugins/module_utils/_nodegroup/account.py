@@ -1,0 +1,120 @@
+"""The EC2 and IAM reads behind node groups. Groups that ask the same question share one call."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Hashable, Sequence
+from concurrent.futures import Future
+from typing import Any, TypeVar
+
+from .._aws.errors import AwsError, AwsNotFound
+from .._aws.session import Aws
+from .._parallel import each, start
+from .._wait import Deadline, retry
+from .images import Machine
+from .preflight.network import Routing
+from .preflight.role import RolePolicies
+from .templates import DEFAULT, Template, TemplateRef
+
+T = TypeVar("T")
+Json = dict[str, Any]
+
+# A role made by the task before may not be readable yet.
+_NEW_ROLE_SECONDS = 3.0
+_FILTER_VALUES = 200
+
+
+class Account:
+    def __init__(self, aws: Aws, deadline: Deadline) -> None:
+        self._aws = aws
+        self._deadline = deadline
+        self._lock = threading.Lock()
+        self._answers: dict[Hashable, Future[Any]] = {}
+
+    def template(self, ref: TemplateRef) -> Template | None:
+        return self._once(ref, lambda: self._read_template(ref))
+
+    def machine(self, instance_type: str) -> Machine | None:
+        return self._once(("machine", instance_type), lambda: self._read_machine(instance_type))
+
+    def role(self, name: str) -> Json | None:
+        return self._once(("role", name), lambda: self._read_role(name))
+
+    def policies(self, role: str) -> RolePolicies:
+        def read() -> RolePolicies:
+            attached = self._aws.items("iam", "ListAttachedRolePolicies", "AttachedPolicies", RoleName=role)
+            inline = self._aws.items("iam", "ListRolePolicies", "PolicyNames", RoleName=role)
+            return RolePolicies(tuple(policy["PolicyName"] for policy in attached), tuple(inline))
+
+        return self._once(("policies", role), read)
+
+    def subnets(self, ids: Sequence[str]) -> list[Json]:
+        """Those that exist. A filter, unlike SubnetIds, does not fail on the first one that is missing."""
+        return self._once(
+            ("subnets", *ids),
+            lambda: self._aws.items("ec2", "DescribeSubnets", "Subnets", Filters=_filter("subnet-id", ids)),
+        )
+
+    def routing(self, vpc_id: str) -> Routing:
+        def read(call: tuple[str, str]) -> list[Json]:
+            resource, parameter = call
+            return self._aws.items("ec2", f"Describe{resource}", resource, **{parameter: _filter("vpc-id", [vpc_id])})
+
+        calls = (("RouteTables", "Filters"), ("NatGateways", "Filter"), ("VpcEndpoints", "Filters"))
+        return self._once(("routing", vpc_id), lambda: Routing(*each(read, calls)))
+
+    def instances_with_role(self, role: str, instance_ids: Sequence[str]) -> set[str]:
+        profiles = self._aws.items("iam", "ListInstanceProfilesForRole", "InstanceProfiles", RoleName=role)
+        arns = {profile["Arn"] for profile in profiles}
+        return {
+            instance["InstanceId"]
+            for first in range(0, len(instance_ids), _FILTER_VALUES)
+            for instance in self._instances(instance_ids[first : first + _FILTER_VALUES])
+            if instance.get("IamInstanceProfile", {}).get("Arn") in arns
+        }
+
+    def _instances(self, ids: Sequence[str]) -> list[Json]:
+        reservations = self._aws.items("ec2", "DescribeInstances", "Reservations", Filters=_filter("instance-id", ids))
+        return [instance for reservation in reservations for instance in reservation["Instances"]]
+
+    def _read_template(self, ref: TemplateRef) -> Template | None:
+        named = {"LaunchTemplateId" if ref.id else "LaunchTemplateName": str(ref)}
+        try:
+            reply = self._aws.call("ec2", "DescribeLaunchTemplateVersions", Versions=[ref.version or DEFAULT], **named)
+        except AwsError as error:
+            if not error.code.startswith("InvalidLaunchTemplate"):
+                raise
+            return None
+        return next(map(Template.parse, reply.get("LaunchTemplateVersions") or ()), None)
+
+    def _read_machine(self, instance_type: str) -> Machine | None:
+        try:
+            found = self._aws.items("ec2", "DescribeInstanceTypes", "InstanceTypes", InstanceTypes=[instance_type])
+        except AwsError as error:
+            if not error.code.startswith("InvalidInstanceType"):
+                raise
+            return None
+        return next(map(Machine.parse, found), None)
+
+    def _read_role(self, name: str) -> Json | None:
+        def patience(error: Exception) -> float:
+            return _NEW_ROLE_SECONDS if isinstance(error, AwsNotFound) else 0.0
+
+        try:
+            role: Json = retry(lambda: self._aws.call("iam", "GetRole", RoleName=name), self._deadline, patience)[
+                "Role"
+            ]
+        except AwsNotFound:
+            return None
+        return role
+
+    def _once(self, question: Hashable, read: Callable[[], T]) -> T:
+        with self._lock:
+            if question not in self._answers:
+                self._answers[question] = start(read)
+            answer: Future[T] = self._answers[question]
+        return answer.result()
+
+
+def _filter(name: str, values: Sequence[str]) -> list[Json]:
+    return [{"Name": name, "Values": list(values)}]

@@ -1,0 +1,138 @@
+"""Sends a group's steps to EKS, one at a time."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
+
+from .._aws.errors import AwsError, AwsNotFound
+from .._aws.writes import is_in_use, write
+from .._errors import NodereadyError, WaitTimeout
+from .._run import Run
+from .._wait import AWS_POLL_SECONDS, Pending, wait_for
+from .follow import Follower, UpdateFailed
+from .planner import Planner
+from .scope import Json, Scope
+from .steps import CONFIGURE, ROLL, TAG, UNTAG, Step
+from .verdict import BUSY
+
+_UPDATE_TYPES = {CONFIGURE: "ConfigUpdate", ROLL: "VersionUpdate"}
+_MOST_REPEATS = 2
+
+
+class Writer:
+    def __init__(self, run: Run, scope: Scope, follower: Follower) -> None:
+        self._run, self._scope, self._follower = run, scope, follower
+        self._name = follower.name
+
+    def create(self, step: Step) -> bool:
+        """False when the group turns out to exist, made by another run or by an attempt whose reply was lost."""
+
+        def attempt() -> bool | Pending:
+            try:
+                self._follower.group = self._send(step)["nodegroup"]
+            except AwsError as error:
+                if not is_in_use(error):
+                    raise
+                if self._follower.read() is None:
+                    return Pending(f"{self._name}: {error.detail}")
+                self._run.changed = True
+                return False
+            return True
+
+        return self._until_accepted(attempt)
+
+    def delete(self, step: Step) -> None:
+        def attempt() -> bool | Pending:
+            try:
+                self._follower.group = self._send(step)["nodegroup"]
+            except AwsNotFound:
+                self._follower.group = None
+            except AwsError as error:
+                if not is_in_use(error):
+                    raise
+                group = self._follower.read()
+                if group and group["status"] != "DELETING":
+                    return Pending(f"{self._name}: {error.detail}")
+            self._run.changed = True
+            return True
+
+        self._until_accepted(attempt)
+
+    def update(self, planner: Planner, *, wait: bool) -> None:
+        """Plans again before every step, since a step takes time in which an autoscaler or another run may act."""
+        follower = self._follower
+        sent: Counter[tuple[str, ...]] = Counter()
+        if wait and follower.group and follower.group["status"] == "UPDATING":
+            self._join(planner)
+        while follower.group and (steps := planner.update(follower.group).steps):
+            step = steps[0]
+            if sent[step.lines] == _MOST_REPEATS:
+                raise NodereadyError(f"Something keeps undoing this in node group {self._name}: {step.summary}.")
+            if step.operation in _UPDATE_TYPES and follower.group["status"] in BUSY:
+                if self._join(planner):
+                    continue
+                self._run.warn(f"Run the task again once the nodes of {self._name} are Ready, to {step.summary}.")
+                return
+            reply = self._send_unless_busy(step)
+            if reply is None:
+                continue
+            sent[step.lines] += 1
+            if "update" in reply and len(steps) == 1 and not wait:
+                follower.group = {**(follower.read() or follower.group), "status": "UPDATING"}
+                return
+            self._confirm(planner, step, reply)
+
+    def _confirm(self, planner: Planner, step: Step, reply: Json) -> None:
+        if "update" in reply:
+            self._follower.until_updated(reply["update"]["id"])
+        if "scalingConfig" in step.request:
+            # It was enforced. An autoscaler that has moved it since is not fought.
+            planner.wanted = replace(planner.wanted, scaling=replace(planner.wanted.scaling, desired=None))
+
+        def shown(group: Json) -> bool:
+            return set(step.lines).isdisjoint(planner.update(group).lines)
+
+        self._follower.until_shown(shown, step.summary)
+
+    def _join(self, planner: Planner) -> bool:
+        try:
+            return self._follower.until_idle()
+        except UpdateFailed as error:
+            group = self._follower.read()
+            needed = planner.update(group).steps if group else ()
+            # An update of a kind that is still needed was most likely this task's, from an earlier run.
+            if any(_UPDATE_TYPES.get(step.operation) == error.kind for step in needed):
+                raise
+            self._run.warn(str(error))
+            return self._follower.until_idle()
+
+    def _send_unless_busy(self, step: Step) -> Json | None:
+        """EKS can be busy with an update while the group still reads ACTIVE."""
+        try:
+            return self._send(step)
+        except AwsError as error:
+            if not is_in_use(error):
+                raise
+            if self._run.deadline.expired:
+                raise WaitTimeout(
+                    f"Timed out waiting for node group {self._name} to take an update: {error}"
+                ) from error
+        self._run.deadline.sleep(AWS_POLL_SECONDS)
+        self._follower.read()
+        return None
+
+    def _until_accepted(self, attempt: Callable[[], bool | Pending]) -> bool:
+        what = f"EKS to take the request for node group {self._name}"
+        return wait_for(what, attempt, self._run.deadline, interval=AWS_POLL_SECONDS, progress=self._run.progress)
+
+    def _send(self, step: Step) -> Json:
+        if step.operation in (TAG, UNTAG):
+            named = {"resourceArn": (self._follower.group or {})["nodegroupArn"]}
+        else:
+            named = {"clusterName": self._scope.name, "nodegroupName": self._name}
+        reply = write(self._run, self._scope.aws, step.operation, **named, **step.request)
+        for line in step.lines:
+            self._run.progress(f"{self._name}: {line}")
+        return reply

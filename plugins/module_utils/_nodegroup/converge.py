@@ -1,0 +1,210 @@
+"""One group from the task's first read to its result: `prepare` changes nothing, and `apply` does what it planned."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
+
+from .._errors import InputError, NodereadyError, WaitTimeout
+from .._readiness.report import Report, build_report
+from .._run import Run
+from .._text import some
+from .apply import Writer
+from .follow import Follower, GroupBroken, UpdateFailed
+from .hazards import Hazards
+from .outcome import describe, findings_of, warnings_of
+from .planner import Planner
+from .preflight.checks import run_checks
+from .replacement import Replacement
+from .scaling import desired_size
+from .scope import Json, Scope
+from .steps import CONFIGURE, CREATE, DELETE, ROLL, Plan, Step, deletion
+from .survey import Survey
+from .verdict import FAILED, is_broken, serves
+from .wanted import Defaults, Wanted
+
+
+class Convergence:
+    def __init__(self, task: Run, scope: Scope, wanted: Wanted, defaults: Defaults) -> None:
+        self.run = replace(task, changed=False, warnings=[])
+        self.wanted = wanted
+        self.plan = Plan(None)
+        self.error: NodereadyError | None = None
+        self._scope = scope
+        self._wait: bool = task.params["wait"]
+        self._planner = Planner(self.run, scope, wanted, defaults)
+        self._follower = Follower(self.run, scope, wanted.name, wanted.ignore)
+        self._writer = Writer(self.run, scope, self._follower)
+        self._replacement: Replacement | None = None
+        self._preflight = self._hazards = Report()
+
+    @property
+    def emptied_groups(self) -> set[str]:
+        """The groups that the plan leaves without nodes."""
+        own = {self.wanted.name} if self.plan.before and not desired_size(self.plan.after or {}) else set()
+        return own | ({self._replacement.name} if self._replacement else set())
+
+    @property
+    def serves(self) -> bool:
+        group, health = self._follower.group, self._follower.health
+        return bool(not self.error and group and health and serves(group, health))
+
+    def prepare(self) -> None:
+        self._guarded(self._prepare if self.wanted.present else self._prepare_deletion)
+
+    def apply(self, leaving_groups: Collection[str], *, nodes_stay: bool) -> None:
+        """The arguments describe the whole task: the groups that it empties, and whether it keeps or makes any node."""
+        self._guarded(lambda: self._apply(leaving_groups, nodes_stay))
+
+    def _guarded(self, phase: Callable[[], None]) -> None:
+        try:
+            if not self.error:
+                phase()
+        except NodereadyError as error:
+            error.args = ("\n".join(filter(None, [str(error), *self._aftermath(error)])),)
+            self.error = error
+
+    def _aftermath(self, error: NodereadyError) -> Iterator[str]:
+        if isinstance(error, UpdateFailed) and "PodEvictionFailure" in error.codes:
+            yield from self._hazards.warning_lines()
+            yield "To replace the nodes regardless of disruption budgets, set force: true."
+        if isinstance(error, WaitTimeout) and self._follower.health:
+            yield self._follower.health.report.explain()
+        if self._replacement and not self.run.check_mode:
+            yield self._replacement.give_back()
+
+    def _prepare_deletion(self) -> None:
+        live = self._follower.read()
+        self.plan = Plan(live, (deletion(live),) if live and live["status"] != "DELETING" else ())
+
+    def _prepare(self) -> None:
+        follower, wanted = self._follower, self.wanted
+        live = follower.read()
+        self.plan = Plan(live)
+        old = self._scope.describe(wanted.replaces) if wanted.replaces else None
+        self._replacement = Replacement(self.run, self._scope, wanted, old) if old else None
+        if live and live["status"] not in (*FAILED, "DELETING"):
+            self.plan = self._planner.update(live)
+        else:
+            self.plan = Plan(live, (*self._clear_the_way(live), self._planner.create(old)))
+        if self.plan.steps:
+            self._preflight = self._planner.preflight(self.plan)
+        if not self._preflight.ready:
+            what = "created" if self.plan.does(CREATE) else "updated"
+            raise InputError(f"Node group {wanted.name} would fail, so it was not {what}.\n{self._preflight.explain()}")
+        if self._replacement:
+            self._replacement.check()
+
+    def _clear_the_way(self, live: Json | None) -> tuple[Step, ...]:
+        """What must go before the group can be created. A failure in its place is only passed over on request."""
+        follower, recreate = self._follower, self.wanted.recreate_failed
+        if live and live["status"] == "DELETING":
+            return ()
+        stack_failed = any(finding.code == "stack_failed" for finding in follower.look().report.errors)
+        if live is None and stack_failed and not recreate:
+            raise GroupBroken(f"{follower.broken()}\nOr set on_failed: recreate to create the group beside the stack.")
+        if live:
+            if live["status"] != "CREATE_FAILED" or not recreate:
+                raise follower.broken()
+            self._require_no_workloads()
+        # That look was at what came before, and says nothing of the group to be.
+        follower.health = None
+        return (deletion(live, " (CREATE_FAILED)"),) if live else ()
+
+    def _require_no_workloads(self) -> None:
+        refusal = f"Node group {self.wanted.name} is CREATE_FAILED, but on_failed: recreate does not delete it, as"
+        way_out = "Delete it with state: absent, or move to a new group with 'replaces'."
+        if reason := self._scope.watch.unreachable():
+            raise NodereadyError(f"{refusal} it may run workloads: {reason} {way_out}")
+        survey = Survey(self._scope.watch.kube, self.wanted.name)
+        if tenants := survey.tenants(survey.nodes()):
+            raise NodereadyError(f"{refusal} it runs pod {some(tenant.name for tenant in tenants)}. {way_out}")
+
+    def _apply(self, leaving_groups: Collection[str], nodes_stay: bool) -> None:
+        if self.plan.before and self.plan.steps and not self.plan.does(CREATE):
+            last = () if nodes_stay or not self.emptied_groups else leaving_groups
+            checks = Hazards(self._scope, self.plan.before).of_plan(
+                self.plan, force=self.wanted.force, emptied_groups=last
+            )
+            self._hazards = build_report(run_checks(checks), self.wanted.ignore)
+        # Ansible shows warnings only when the task ends, by which time the nodes are gone.
+        for line in () if self.run.check_mode else self._hazards.warning_lines():
+            self.run.progress(f"{self.wanted.name}: {line}")
+        if self.run.check_mode:
+            self._predict(leaving_groups)
+        elif self.wanted.present:
+            self._converge(leaving_groups)
+        else:
+            self._delete(wait=self._wait)
+
+    def _predict(self, leaving_groups: Collection[str]) -> None:
+        follower = self._follower
+        if self.wanted.present and follower.group and not self.plan.does(CREATE):
+            health = follower.look()
+            mending = self.plan.does(CONFIGURE) or self.plan.does(ROLL)
+            if is_broken(health, being_mended=mending) or (self._wait and health.report.hopeless and not mending):
+                raise follower.broken()
+        if self._replacement and self._wait and self.serves and not self.plan.steps:
+            self._replacement.check(leaving_groups)
+        self.run.changed = bool(self._lines())
+
+    def _delete(self, *, wait: bool) -> None:
+        if self.plan.does(DELETE):
+            self._writer.delete(self.plan.steps[0])
+        if wait and self._follower.group:
+            self._follower.until_gone()
+
+    def _converge(self, leaving_groups: Collection[str]) -> None:
+        follower = self._follower
+        updating = self.plan.does(CONFIGURE) or self.plan.does(ROLL)
+        was_sick = updating and not follower.look().report.ready
+        created = False
+        if self.plan.does(CREATE):
+            self._delete(wait=True)
+            # Another run may have got there first, and then its group is converged instead.
+            created = follower.group is None and self._writer.create(self.plan.steps[-1])
+        if not created:
+            self._writer.update(self._planner, wait=self._wait)
+        if self.run.changed:
+            self._scope.watch.forget()
+        if self._wait:
+            follower.until_healthy(just_mended=was_sick)
+        elif is_broken(follower.look(), being_mended=updating):
+            raise follower.broken()
+        if self._replacement and self._wait:
+            self._require_serving()
+            self._replacement.finish(leaving_groups, self._require_serving)
+
+    def _require_serving(self) -> None:
+        self._scope.watch.forget()
+        group = self._follower.read()
+        health = self._follower.look()
+        if not self.serves or health.nodes is None:
+            state = health.status if group else "it does not exist"
+            raise NodereadyError(
+                f"Node group {self.wanted.name} cannot take over yet ({state}).\n{health.report.explain()}".strip()
+            )
+
+    def _lines(self) -> list[str]:
+        return [*self.plan.lines, *(self._replacement.lines if self._replacement and self._wait else ())]
+
+    def result(self) -> Json:
+        """Also gives `run` the group's warnings."""
+        health = self._follower.health
+        predicted = self.run.check_mode and not self.error
+        reports = [self._preflight, self._hazards, *([self._replacement.report] if self._replacement else ())]
+        for line in warnings_of(self.wanted.name, reports, health, failed=bool(self.error)):
+            self.run.warn(line)
+        if health and health.nodes is None and not self.error:
+            self.run.warn(self._scope.why_unchecked())
+        result = {
+            **describe(self.plan.after if predicted else self._follower.group, health),
+            "nodegroup_name": self.wanted.name,
+            "cluster_name": self._scope.name,
+            "plan": self._lines(),
+            "findings": findings_of([*([health.report] if health else ()), *reports]),
+            "checks": [check for report in reports for check in report.checks_result()],
+        }
+        if self._lines() and self.run.changed:
+            result["diff"] = self.plan.diff(self.wanted.name, self._lines())
+        return result

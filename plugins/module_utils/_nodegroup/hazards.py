@@ -1,0 +1,90 @@
+"""What to warn of before nodes are removed or replaced."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+from .._aws.errors import AwsDenied
+from .._kube.errors import KubeUnreachable
+from .._kube.records import Node
+from .._readiness.findings import PERMANENT, WARNING, Finding
+from .._readiness.system import needs_cni
+from .._text import some
+from .preflight.checks import Checks
+from .scaling import desired_size
+from .scope import Json, Scope
+from .steps import DELETE, ROLL, Plan
+from .survey import Survey
+from .tenants import Tenant, blocking_budgets, pinned
+from .wanted import role_name
+
+
+class Hazards:
+    def __init__(self, scope: Scope, group: Json) -> None:
+        self._scope, self._group = scope, group
+        self._name: str = group["nodegroupName"]
+
+    def of_plan(self, plan: Plan, *, force: bool, emptied_groups: Collection[str]) -> Checks:
+        """`emptied_groups` are all that this task leaves without nodes, and is empty unless this is one of them."""
+        shrinks = desired_size(plan.after or {}) < desired_size(self._group)
+        if not (shrinks or plan.does(ROLL) or plan.does(DELETE)):
+            return {}
+        waits = plan.does(ROLL) and not force
+        outcome = "EKS will give up the update after 15 minutes" if waits else "EKS will terminate it regardless"
+        checks: Checks = {"disruption": lambda: self._disruption(outcome)}
+        if emptied_groups:
+            checks["webhooks"] = lambda: self._deadlock(emptied_groups)
+        if plan.does(DELETE):
+            checks["shared_role"] = self.shared_role
+        return checks
+
+    @cached_property
+    def _survey(self) -> Survey:
+        if reason := self._scope.watch.unreachable():
+            raise KubeUnreachable(reason)
+        return Survey(self._scope.watch.kube, self._name)
+
+    @cached_property
+    def _nodes(self) -> list[Node]:
+        return self._survey.all_nodes()
+
+    def _disruption(self, outcome: str) -> Iterator[Finding]:
+        tenants = self._survey.tenants([node for node in self._nodes if node.group == self._name])
+        if tenants:
+            for finding in blocking_budgets(tenants, self._survey.budgets(), outcome):
+                yield replace(finding, severity=WARNING)
+            yield from self.pins(tenants)
+
+    def pins(self, tenants: Sequence[Tenant]) -> Iterator[Finding]:
+        terms = {claim: reach.terms for claim, reach in self._survey.volumes(tenants).items() if reach.terms}
+        return pinned(tenants, terms, [node for node in self._nodes if node.group != self._name])
+
+    def _deadlock(self, emptied_groups: Collection[str]) -> list[Finding]:
+        if any(node.ready and needs_cni(node) and node.group not in emptied_groups for node in self._nodes):
+            return []
+        return [replace(finding, severity=WARNING) for finding in self._scope.watch.deadlock_risks()]
+
+    def shared_role(self) -> Iterator[Finding]:
+        """EKS unmaps a deleted group's role unless another managed group has it, whoever else does."""
+        unmanaged = {
+            node.provider_id.rpartition("/")[2]: node.name for node in self._nodes if not node.group and needs_cni(node)
+        }
+        if not unmanaged:
+            return
+        role = role_name(self._group["nodeRole"])
+        try:
+            instances, verb = self._scope.account.instances_with_role(role, sorted(filter(None, unmanaged))), "has"
+        except AwsDenied:
+            instances, verb = set(unmanaged), "may have"
+        if instances:
+            yield Finding(
+                "node_role_shared",
+                WARNING,
+                f"Role/{role}",
+                f"The self-managed node {some(unmanaged[each] for each in instances)} {verb} the role of node group "
+                f"{self._name}. Deleting the last managed group with that role removes its access to the cluster.",
+                "Give those nodes a role of their own, or map this one again afterwards.",
+                PERMANENT,
+            )

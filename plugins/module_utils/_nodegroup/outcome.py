@@ -1,0 +1,62 @@
+"""A group as a return value. Pure."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from .._aws.results import as_result
+from .._readiness.findings import ERROR, WARNING
+from .._readiness.report import Report
+from .scaling import desired_size
+
+if TYPE_CHECKING:
+    from .._gate.group_watch import GroupHealth
+
+Json = dict[str, Any]
+
+_ALWAYS_REPORTED = ("nodegroup_degraded", "stack_failed")
+# EKS leaves these out when they are empty, but a playbook should be able to rely on them.
+_ALWAYS: Mapping[str, Any] = {
+    "labels": {},
+    "taints": [],
+    "tags": {},
+    "instanceTypes": [],
+    "remoteAccess": {},
+    "launchTemplate": {},
+    "diskSize": None,
+}
+
+
+def describe(group: Mapping[str, Any] | None, health: GroupHealth | None) -> Json:
+    facts: Json = as_result({**_ALWAYS, **group}) if group else {}
+    if group is None or health is None or health.nodes is None:
+        return {**facts, "nodes_checked": False}
+    counts = {"desired": desired_size(group), "total": len(health.nodes), "ready": health.ready_nodes}
+    return {**facts, "nodes_checked": True, "nodes": counts}
+
+
+def findings_of(reports: Iterable[Report]) -> list[Json]:
+    """Errors first. Where reports share a finding, the first one's stands."""
+    found: dict[tuple[str, str], Json] = {}
+    for finding in (finding for report in reports for finding in report.findings_result()):
+        found.setdefault((finding["code"], finding["object"]), finding)
+    return sorted(found.values(), key=lambda finding: finding["severity"] != "error")
+
+
+def warnings_of(name: str, reports: Iterable[Report], health: GroupHealth | None, *, failed: bool) -> list[str]:
+    lines = [line for report in reports for line in report.warning_lines()]
+    if health is None:
+        return lines
+    report = health.report
+    if report.ready:
+        return lines + report.warning_lines()
+    # Nodes on their way give passing warnings, which are left to `findings`.
+    lasting = [
+        each for each in report.findings if each.code in _ALWAYS_REPORTED and (each.severity != ERROR or not failed)
+    ]
+    lines += Report(findings=tuple(replace(each, severity=WARNING, causes=()) for each in lasting)).warning_lines()
+    if report.hopeless and not failed and not lasting:
+        lines.append(f"Node group {name} will not become ready by itself. {report.explain()}")
+    return lines

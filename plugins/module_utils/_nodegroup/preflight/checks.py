@@ -1,0 +1,175 @@
+"""Reads what each preflight check needs, and runs the checks at the same time."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+
+from ..._aws.errors import AwsError, AwsUnreachable
+from ..._kube.errors import KubeError, KubeUnreachable, KubeUntrusted
+from ..._kube.records import Node, Workload
+from ..._parallel import each
+from ..._readiness.findings import ERROR, PERMANENT, WARNING, Check, Finding
+from ..._readiness.nodes import group_ref
+from ..._readiness.snapshot import Snapshot
+from ..._readiness.system import cnis
+from ..images import Machine
+from ..plan_create import launched_types
+from ..scaling import desired_size
+from ..scope import Json, Scope
+from ..steps import ROLL, Plan
+from ..templates import Template
+from ..wanted import Wanted, role_name
+from .cni import missing_cni
+from .image import check_architecture, check_image_version, check_instance_types
+from .labels import check_labels
+from .network import NodeNetwork, check_routes, check_subnets
+from .role import CNI_POLICY, check_policies, check_trust, missing_role
+from .template import check_template
+
+# What stops a check from being made. None of it says anything about the group.
+UNCHECKABLE = (AwsError, AwsUnreachable, KubeError, KubeUnreachable, KubeUntrusted)
+_CNI_ACCOUNT = "/api/v1/namespaces/kube-system/serviceaccounts/aws-node"
+
+Checks = dict[str, Callable[[], Iterable[Finding]]]
+
+
+def run_checks(checks: Checks) -> list[Check]:
+    def run(name: str) -> Check:
+        found: list[Finding] = []
+        try:
+            # One by one, so that what was found before a denied read still counts.
+            for finding in checks[name]():
+                found.append(finding)
+        except UNCHECKABLE as error:
+            return Check(name, tuple(found), skipped=str(error))
+        return Check(name, tuple(found))
+
+    return each(run, list(checks))
+
+
+def machines_of(scope: Scope, instance_types: Iterable[str]) -> list[Machine]:
+    def describe(name: str) -> Machine:
+        try:
+            return scope.account.machine(name) or Machine.guess(name)
+        except UNCHECKABLE:
+            return Machine.guess(name)
+
+    return each(describe, instance_types)
+
+
+class Preflight:
+    """Judges a group as a plan would leave it."""
+
+    def __init__(
+        self, scope: Scope, wanted: Wanted, plan: Plan, template: Template | None, *, check_mode: bool
+    ) -> None:
+        self._scope, self._wanted, self._plan, self._template = scope, wanted, plan, template
+        self._group: Json = plan.after or {}
+        self._check_mode = check_mode
+
+    def before_creating(self) -> Checks:
+        return {
+            "labels": lambda: check_labels(self._group.get("labels") or ()),
+            "image": self._image,
+            "node_role": self._node_role,
+            "subnets": self._subnets,
+            "launch_template": self._launch_template,
+            "remote_access": self._remote_access,
+            "cni": self._cni,
+        }
+
+    def before_updating(self) -> Checks:
+        """A label that the group already has only matters to new nodes, so it is judged when they are rolled."""
+        labels, old = self._group.get("labels") or {}, (self._plan.before or {}).get("labels") or {}
+        if not self._plan.does(ROLL):
+            return {"labels": lambda: check_labels(key for key in labels if key not in old)}
+        return {
+            "labels": lambda: check_labels(labels),
+            "image": self._image,
+            "launch_template": self._launch_template,
+        }
+
+    def _image(self) -> Iterator[Finding]:
+        ami_type = self._group.get("amiType")
+        yield from check_image_version(ami_type, self._group.get("version") or self._scope.cluster["version"])
+        names = self._instance_types()
+        machines = machines_of(self._scope, names)
+        yield from check_architecture(ami_type, machines)
+        unknown = [name for name in names if self._scope.account.machine(name) is None]
+        yield from check_instance_types(unknown, self._scope.aws.region)
+
+    def _instance_types(self) -> list[str]:
+        return launched_types(self._group.get("instanceTypes"), self._template, "launchTemplate" in self._group)
+
+    def _node_role(self) -> Iterator[Finding]:
+        name = role_name(self._group["nodeRole"])
+        role = self._scope.account.role(name)
+        if role is None:
+            # In check mode, an earlier task may only have planned to make it.
+            yield replace(missing_role(name), severity=WARNING if self._check_mode else ERROR)
+            return
+        yield from check_trust(name, role["AssumeRolePolicyDocument"])
+        policies = self._scope.account.policies(name)
+        cni_needs_role = CNI_POLICY in policies.lacks() and self._cni_uses_node_role()
+        yield from check_policies(name, policies, cni_needs_role=cni_needs_role)
+
+    def _cni_uses_node_role(self) -> bool:
+        scope = self._scope
+        try:
+            if not scope.watch.unreachable():
+                account = scope.watch.kube.find(_CNI_ACCOUNT)
+                if account is None or "eks.amazonaws.com/role-arn" in (account["metadata"].get("annotations") or {}):
+                    return False
+            named = {"clusterName": scope.name, "namespace": "kube-system", "serviceAccount": "aws-node"}
+            return not scope.aws.items("eks", "ListPodIdentityAssociations", "associations", **named)
+        except UNCHECKABLE:
+            return True
+
+    def _subnets(self) -> Iterator[Finding]:
+        scope, template, wanted = self._scope, self._template, self._group["subnets"]
+        vpc_id = scope.network.get("vpcId")
+        found = scope.account.subnets(wanted)
+        yield from check_subnets(wanted, found, vpc_id, desired_size(self._group))
+        unread = "launchTemplate" in self._group and template is None
+        customised = template is not None and (template.custom_image or template.user_data_mentions("proxy"))
+        ipv6 = scope.cluster.get("kubernetesNetworkConfig", {}).get("ipFamily") == "ipv6"
+        network = NodeNetwork(
+            scope.network, template.public_address if template else None, unread or customised or ipv6
+        )
+        if vpc_id:
+            inside = [subnet for subnet in found if subnet["VpcId"] == vpc_id]
+            yield from check_routes(inside, scope.account.routing(vpc_id), network)
+
+    def _launch_template(self) -> Iterable[Finding]:
+        # Asking again raises what kept the template from being read, which marks the check as skipped.
+        ref = self._wanted.template
+        template = self._template or (self._scope.account.template(ref) if ref and self._plan.before is None else None)
+        if template is None:
+            return ()
+        cluster_group = self._scope.network.get("clusterSecurityGroupId")
+        return check_template(template, self._group.get("instanceTypes"), cluster_group)
+
+    def _remote_access(self) -> Iterator[Finding]:
+        if self._wanted.ssh_key and not self._wanted.ssh_sources:
+            yield Finding(
+                "ssh_open_to_all",
+                WARNING,
+                group_ref(self._wanted.name),
+                "With an SSH key and no source_sg, EKS opens the nodes' SSH port to 0.0.0.0/0.",
+                "Set remote_access.source_sg.",
+                PERMANENT,
+            )
+
+    def _cni(self) -> Iterable[Finding]:
+        scope = self._scope
+        if reason := scope.watch.unreachable():
+            raise KubeUnreachable(reason)
+        daemons = scope.watch.kube.items("/apis/apps/v1/daemonsets", lambda raw: Workload.parse("DaemonSet", raw))
+        if cnis(Snapshot(workloads=tuple(daemons))):
+            return ()
+        addon = scope.aws.find("eks", "DescribeAddon", "addon", clusterName=scope.name, addonName="vpc-cni")
+        if addon and addon["status"] == "CREATING":
+            return ()
+        nodes = scope.watch.kube.items("/api/v1/nodes", Node.parse)
+        return [missing_cni(scope.name, nodes, desired_size(self._group))]

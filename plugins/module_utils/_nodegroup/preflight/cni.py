@@ -1,0 +1,22 @@
+"""A cluster with no CNI, on which a new group's nodes would never turn Ready. Pure."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ..._kube.records import Node
+from ..._readiness.findings import ERROR, PERMANENT, WARNING, Finding
+from ..._readiness.system import needs_cni
+
+
+def missing_cni(cluster_name: str, nodes: Sequence[Node], size: int) -> Finding:
+    """Nodes that are Ready regardless show a CNI that is not recognised, and a group of no nodes needs none yet."""
+    certain = size > 0 and not any(node.ready and needs_cni(node) for node in nodes)
+    return Finding(
+        "cni_missing",
+        ERROR if certain else WARNING,
+        f"Cluster/{cluster_name}",
+        "No CNI DaemonSet was found, and without one a node never turns Ready.",
+        "Install the vpc-cni add-on first. If the CNI is installed next, pass ignore: [{code: cni_missing}].",
+        PERMANENT,
+    )

@@ -1,0 +1,68 @@
+"""Whether the AMI type suits the instance types and the Kubernetes version. Pure."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from ..._readiness.findings import ERROR, PERMANENT, WARNING, Finding
+from ..._text import some
+from ..images import CUSTOM, Machine, architecture_of, infer_ami_type, minor
+
+_FIRST_WITHOUT_AL2 = (1, 33)
+
+
+def check_instance_types(unknown: Iterable[str], region: str) -> Iterator[Finding]:
+    for name in unknown:
+        yield Finding(
+            "instance_type_unknown",
+            ERROR,
+            f"InstanceType/{name}",
+            f"EC2 has no instance type {name} in {region}.",
+            "Check its spelling, or choose one that the region offers.",
+            PERMANENT,
+        )
+
+
+def check_architecture(ami_type: str | None, machines: Sequence[Machine]) -> Iterator[Finding]:
+    if len({machine.architecture for machine in machines}) > 1:
+        kinds = some(f"{machine.name} ({machine.architecture})" for machine in machines)
+        message = f"The instance types {kinds} differ in architecture, but a group has one image."
+        yield _mismatch(ami_type, message, "Make one group for each architecture.")
+        return
+    if not machines or ami_type in (None, CUSTOM):
+        return
+    names = some(machine.name for machine in machines)
+    if architecture_of(ami_type or "") not in (None, machines[0].architecture):
+        message = f"{ami_type} does not boot on {names}, whose architecture is {machines[0].architecture}."
+        yield _mismatch(ami_type, message, f"Leave ami_type out, or use {infer_ami_type(machines)}.")
+    else:
+        yield from _missing_driver(ami_type or "", machines)
+
+
+def check_image_version(ami_type: str | None, version: str) -> Iterator[Finding]:
+    if ami_type and ami_type.startswith("AL2_") and minor(version) >= _FIRST_WITHOUT_AL2:
+        yield Finding(
+            "ami_unsupported",
+            ERROR,
+            f"AmiType/{ami_type}",
+            f"EKS has no {ami_type} image for Kubernetes {version}: Amazon Linux 2 ended with 1.32.",
+            "Use an AL2023 or Bottlerocket ami_type. A live group moves to one through a new group with 'replaces'.",
+            PERMANENT,
+        )
+
+
+def _missing_driver(ami_type: str, machines: Sequence[Machine]) -> Iterator[Finding]:
+    # Bottlerocket's and Windows's names do not say what they support, so only Amazon Linux is judged.
+    lacking = [machine for machine in machines if machine.accelerator and machine.accelerator not in ami_type]
+    if lacking and ami_type.startswith("AL2023_"):
+        yield Finding(
+            "accelerator_without_driver",
+            WARNING,
+            f"AmiType/{ami_type}",
+            f"{ami_type} has no driver for the accelerators of {some(machine.name for machine in lacking)}.",
+            f"Use {infer_ami_type(lacking)}, unless an operator installs the driver.",
+        )
+
+
+def _mismatch(ami_type: str | None, message: str, remedy: str) -> Finding:
+    return Finding("ami_mismatch", ERROR, f"AmiType/{ami_type or CUSTOM}", message, remedy, PERMANENT)

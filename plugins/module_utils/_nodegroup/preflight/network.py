@@ -1,0 +1,157 @@
+"""Whether nodes in a subnet get an address, and a way to the API server and the registries. Pure."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from ipaddress import ip_address, ip_network
+from typing import Any
+
+from ..._readiness.findings import ERROR, PERMANENT, WARNING, Finding
+from ..._text import counted, some
+
+Json = Mapping[str, Any]
+
+_EVERYWHERE = "0.0.0.0/0"
+# What a node without the internet needs to pull images and give pods addresses.
+_NEEDED_ENDPOINTS = ("ec2", "ecr.api", "ecr.dkr", "s3")
+# The VPC CNI takes about this many addresses as soon as a small node starts.
+_ADDRESSES_PER_NODE = 12
+
+
+@dataclass(frozen=True)
+class Routing:
+    """A VPC's route tables, NAT gateways and endpoints, as EC2 describes them."""
+
+    tables: Sequence[Json] = ()
+    nat_gateways: Sequence[Json] = ()
+    endpoints: Sequence[Json] = ()
+
+    def routes_of(self, subnet_id: str) -> list[Json] | None:
+        """Its working routes. None when its table cannot be seen, as in a VPC shared by another account."""
+        for member, value in (("SubnetId", subnet_id), ("Main", True)):
+            for table in self.tables:
+                if any(association.get(member) == value for association in table.get("Associations") or ()):
+                    return [route for route in table.get("Routes") or () if route.get("State") != "blackhole"]
+        return None
+
+    def public_addresses(self, nat_id: str) -> list[str]:
+        gateways = (gateway for gateway in self.nat_gateways if gateway["NatGatewayId"] == nat_id)
+        addresses = (address for gateway in gateways for address in gateway.get("NatGatewayAddresses") or ())
+        return [address["PublicIp"] for address in addresses if address.get("PublicIp")]
+
+    def missing_endpoints(self) -> list[str]:
+        services = [each["ServiceName"] for each in self.endpoints if each.get("State", "").lower() == "available"]
+        return [
+            name
+            for name in _NEEDED_ENDPOINTS
+            if not any(each.removesuffix(".cn").endswith(f".{name}") for each in services)
+        ]
+
+
+@dataclass(frozen=True)
+class NodeNetwork:
+    # The cluster's resourcesVpcConfig.
+    cluster: Json = field(default_factory=dict)
+    # What the launch template says, or None to leave it to the subnet.
+    public_address: bool | None = None
+    # User data, a custom image or IPv6 may give nodes a way out that no IPv4 route shows.
+    other_ways: bool = False
+
+
+def check_subnets(wanted: Sequence[str], found: Sequence[Json], vpc_id: str | None, size: int) -> Iterator[Finding]:
+    known = {subnet["SubnetId"]: subnet for subnet in found}
+    for name in wanted:
+        if name not in known:
+            message = f"There is no subnet {name} in this account and region."
+            yield _finding("subnet_missing", True, name, message, "Check subnets and the region.")
+        elif vpc_id and known[name]["VpcId"] != vpc_id:
+            message = f"Subnet {name} is in {known[name]['VpcId']}, but the cluster is in {vpc_id}."
+            yield _finding("subnet_wrong_vpc", True, name, message, "Use subnets of the cluster's VPC.")
+    free = {name: subnet.get("AvailableIpAddressCount", 0) for name, subnet in known.items()}
+    if len(known) == len(wanted) and sum(free.values()) < size * _ADDRESSES_PER_NODE:
+        total = sum(free.values())
+        outcome = "too few for" if total < size else "which leaves few for the pods of"
+        message = f"The free addresses in {some(free)} number {total}, {outcome} {counted(size, 'node')}."
+        yield _finding("subnet_full", total < size, wanted[0], message, "Add a larger subnet, or free addresses.")
+
+
+def check_routes(subnets: Sequence[Json], routing: Routing, network: NodeNetwork) -> Iterator[Finding]:
+    for subnet in subnets:
+        name = subnet["SubnetId"]
+        routes = routing.routes_of(name)
+        if routes is None:
+            continue
+        default = next((route for route in routes if route.get("DestinationCidrBlock") == _EVERYWHERE), None)
+        if default is None:
+            certain = not network.other_ways and all(map(_stays_in_vpc, routes))
+            yield from _isolated(name, routing, network, certain)
+        elif default.get("GatewayId", "").startswith("igw-"):
+            yield from _public(subnet, routing, network)
+        else:
+            yield from _allow_list(name, routing.public_addresses(default.get("NatGatewayId", "")), network)
+
+
+def _public(subnet: Json, routing: Routing, network: NodeNetwork) -> Iterator[Finding]:
+    name = subnet["SubnetId"]
+    if network.public_address or (network.public_address is None and subnet.get("MapPublicIpOnLaunch")):
+        yield from _allow_list(name, [], network)
+    elif network.public_address is False:
+        yield from _isolated(name, routing, network, certain=not network.other_ways)
+    else:
+        yield _finding(
+            "subnet_no_public_ip",
+            not network.other_ways,
+            name,
+            f"Subnet {name} routes to an internet gateway but gives instances no public address.",
+            "Turn on MapPublicIpOnLaunch, or use a private subnet with a NAT gateway.",
+        )
+
+
+def _isolated(name: str, routing: Routing, network: NodeNetwork, certain: bool) -> Iterator[Finding]:
+    unless = "" if certain else ", unless a proxy or another network leads there"
+    missing = routing.missing_endpoints()
+    if missing:
+        yield _finding(
+            "subnet_no_egress",
+            certain,
+            name,
+            f"Subnet {name} has no way to the internet and its VPC has no endpoint for {some(missing, 4)}, "
+            f"so nodes cannot pull images or get pod addresses{unless}.",
+            f"Route {_EVERYWHERE} to a NAT gateway, or add the missing VPC endpoints.",
+        )
+    if not network.cluster.get("endpointPrivateAccess"):
+        yield _finding(
+            "endpoint_unreachable_from_nodes",
+            certain,
+            name,
+            f"Subnet {name} has no way to the internet and the cluster's endpoint is public only, "
+            f"so nodes cannot join{unless}.",
+            f"Turn on the cluster's private endpoint, or route {_EVERYWHERE} to a NAT gateway.",
+        )
+
+
+def _allow_list(name: str, addresses: Sequence[str], network: NodeNetwork) -> Iterator[Finding]:
+    """`addresses` are those that the nodes' traffic leaves from, where they are known."""
+    ranges = network.cluster.get("publicAccessCidrs") or [_EVERYWHERE]
+    if network.cluster.get("endpointPrivateAccess") or _EVERYWHERE in ranges:
+        return
+    refused = [each for each in addresses if not any(ip_address(each) in ip_network(r, strict=False) for r in ranges)]
+    if addresses and not refused:
+        return
+    source = f"leave from {some(refused)}" if refused else "leave from addresses that are not known in advance"
+    yield _finding(
+        "endpoint_unreachable_from_nodes",
+        bool(refused) and len(refused) == len(addresses) and not network.other_ways,
+        name,
+        f"The cluster's endpoint is public only and admits {some(ranges)}, but nodes in subnet {name} {source}.",
+        "Turn on the cluster's private endpoint, or add the nodes' addresses to its public access CIDRs.",
+    )
+
+
+def _stays_in_vpc(route: Json) -> bool:
+    return str(route.get("GatewayId", "")).startswith(("local", "vpce-"))
+
+
+def _finding(code: str, certain: bool, subnet: str, message: str, remedy: str) -> Finding:
+    return Finding(code, ERROR if certain else WARNING, f"Subnet/{subnet}", message, remedy, PERMANENT)

@@ -1,0 +1,92 @@
+"""Whether instances can assume the node role, and whether it lets them work. Pure."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from typing import Any
+
+from ..._readiness.findings import ERROR, PERMANENT, WARNING, Finding
+from ..._text import some
+
+_WORKER_POLICY = "AmazonEKSWorkerNodePolicy"
+_REGISTRY_POLICY = "AmazonEC2ContainerRegistryPullOnly"
+CNI_POLICY = "AmazonEKS_CNI_Policy"
+# Each usual policy, with the patterns of the managed policies that grant as much.
+_USUAL_POLICIES = {
+    _WORKER_POLICY: "AmazonEKSWorkerNode*Policy",
+    _REGISTRY_POLICY: "AmazonEC2ContainerRegistry*",
+    CNI_POLICY: "AmazonEKS_CNI*Policy",
+}
+
+
+@dataclass(frozen=True)
+class RolePolicies:
+    attached: tuple[str, ...]
+    inline: tuple[str, ...]
+
+    def lacks(self) -> list[str]:
+        if "AdministratorAccess" in self.attached:
+            return []
+        return [
+            policy
+            for policy, pattern in _USUAL_POLICIES.items()
+            if not any(fnmatchcase(name, pattern) for name in self.attached)
+        ]
+
+
+def missing_role(name: str) -> Finding:
+    return Finding(
+        "node_role_missing",
+        ERROR,
+        f"Role/{name}",
+        f"This account has no IAM role {name}.",
+        "Check node_role, or make the role with nodeready.aws.eks_iam_role.",
+        PERMANENT,
+    )
+
+
+def check_trust(name: str, trust_policy: Mapping[str, Any]) -> Iterator[Finding]:
+    if not any(map(_lets_ec2_assume, _listed(trust_policy.get("Statement")))):
+        yield Finding(
+            "node_role_untrusted",
+            ERROR,
+            f"Role/{name}",
+            f"The trust policy of role {name} does not let EC2 instances assume it.",
+            "Allow sts:AssumeRole to the service ec2.amazonaws.com, and check that this is not the cluster's role.",
+            PERMANENT,
+        )
+
+
+def check_policies(name: str, policies: RolePolicies, *, cni_needs_role: bool) -> Iterator[Finding]:
+    """Custom policies may grant the same as a missing managed one, so only a role with none at all is certain."""
+    lacking = [policy for policy in policies.lacks() if cni_needs_role or policy != CNI_POLICY]
+    if not lacking:
+        return
+    bare = not policies.attached and not policies.inline
+    problem = "has no policy at all, so its nodes cannot pull images" if bare else f"lacks {some(lacking)}"
+    yield Finding(
+        "node_role_policy_missing",
+        ERROR if bare else WARNING,
+        f"Role/{name}",
+        f"The node role {name} {problem}.",
+        f"Attach {some(lacking)}{'' if bare else ', unless other policies grant the same'}.",
+        PERMANENT,
+    )
+
+
+def _lets_ec2_assume(statement: Mapping[str, Any]) -> bool:
+    principal = statement.get("Principal") or {}
+    services = _listed(principal.get("Service")) if isinstance(principal, Mapping) else [principal]
+    actions = _listed(statement.get("Action"))
+    return (
+        statement.get("Effect") == "Allow"
+        and any(service == "*" or service.startswith("ec2.") for service in services)
+        and ("NotAction" in statement or any(fnmatchcase("sts:assumerole", action.lower()) for action in actions))
+    )
+
+
+def _listed(value: Any) -> list[Any]:
+    """IAM lets a single item stand for a list of one."""
+    return value if isinstance(value, list) else [] if value is None else [value]

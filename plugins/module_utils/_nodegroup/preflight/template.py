@@ -1,0 +1,58 @@
+"""Launch template settings that EKS refuses, or with which nodes do not join. Pure."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from ..._readiness.findings import ERROR, PERMANENT, WARNING, Finding
+from ..._text import some
+from ..templates import Template
+
+# What shows that user data joins a cluster: nodeadm's document, the older scripts, or Bottlerocket's settings.
+_BOOTSTRAP_SIGNS = ("node.eks.aws", "nodeadm", "bootstrap.sh", "Start-EKSBootstrap", "settings.kubernetes")
+
+
+def check_template(
+    template: Template, instance_types: Sequence[str] | None, cluster_security_group: str | None
+) -> Iterator[Finding]:
+    ref = f"LaunchTemplate/{template.name}"
+    subject = f"Version {template.version} of launch template {template.name}"
+    conflicts = list(_conflicts(template, instance_types))
+    if conflicts:
+        yield Finding(
+            "launch_template_conflict",
+            ERROR,
+            ref,
+            f"{subject} sets {some(conflicts, 6)}, which EKS does not allow in a managed node group.",
+            "Make a version of the template without that.",
+            PERMANENT,
+        )
+    if template.custom_image and not template.user_data_mentions(*_BOOTSTRAP_SIGNS):
+        yield Finding(
+            "custom_ami_no_bootstrap",
+            WARNING,
+            ref,
+            f"{subject} names an image, so EKS adds no bootstrap data, and its user data shows none.",
+            "Add a NodeConfig (application/node.eks.aws) to the user data, unless the image joins by itself.",
+        )
+    if cluster_security_group and template.security_groups and cluster_security_group not in template.security_groups:
+        yield Finding(
+            "cluster_security_group_displaced",
+            WARNING,
+            ref,
+            f"{subject} sets security groups, so the nodes will not get the cluster's, {cluster_security_group}.",
+            f"Add {cluster_security_group} to the template, unless its groups admit the control plane and other nodes.",
+        )
+
+
+def _conflicts(template: Template, instance_types: Sequence[str] | None) -> Iterator[str]:
+    data = template.data
+    for what, present in (
+        ("an instance type beside the task's instance_types", data.get("InstanceType") and instance_types),
+        ("an instance profile", data.get("IamInstanceProfile")),
+        ("a subnet", any(interface.get("SubnetId") for interface in template.interfaces)),
+        ("Spot market options", data.get("InstanceMarketOptions", {}).get("MarketType") == "spot"),
+        ("hibernation", data.get("HibernationOptions", {}).get("Configured")),
+    ):
+        if present:
+            yield what

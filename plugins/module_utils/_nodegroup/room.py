@@ -1,0 +1,42 @@
+"""Whether the pods of a group that is going away fit on the nodes that stay."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+
+from .._readiness.findings import ERROR, PERMANENT, WARNING, Finding
+from .._scheduling import pods
+from .._scheduling.fit import judge
+from .survey import Survey, Volumes
+from .tenants import Tenant
+
+
+def check_room(survey: Survey, tenants: Sequence[Tenant], leaving_groups: Collection[str]) -> Iterator[Finding]:
+    movers = as_wanted(tenants, survey.volumes(tenants))
+    if not movers:
+        return
+    kube = survey.kube
+    nodes = [node for node in survey.all_nodes() if node.ready and node.group not in leaving_groups]
+    residents = kube.items("/api/v1/pods", pods.ResidentParser(), fields=pods.UNFINISHED)
+    namespaces = kube.items("/api/v1/namespaces", lambda raw: raw["metadata"], metadata_only=True)
+    fit = judge(nodes, residents, movers, {each["name"]: each.get("labels") or {} for each in namespaces})
+    for shortfall in fit.shortfalls:
+        message = f"{shortfall.pod.ref} has no room without node group {survey.group}: {shortfall.message}"
+        yield Finding("pods_do_not_fit", ERROR, shortfall.pod.ref, message, shortfall.remedy, PERMANENT)
+    for doubt in fit.doubts:
+        message = f"{doubt.pod.ref} may have no room without node group {survey.group}. {doubt.message}"
+        remedy = "None is needed yet: if its pods do not start, the drain stops and the old nodes are uncordoned."
+        yield Finding("pods_may_not_fit", WARNING, doubt.pod.ref, message, remedy, PERMANENT)
+
+
+def as_wanted(tenants: Sequence[Tenant], volumes: Volumes) -> list[pods.Wanted]:
+    """The successors that their controllers will make, with identical ones counted as replicas."""
+    alike: dict[str, list[pods.Wanted]] = {}
+    for tenant in tenants:
+        if tenant.pod.owner_kind and not tenant.pod.deleting:
+            claims = ((tenant.pod.namespace, claim) for claim in tenant.pod.claims)
+            reach = tuple(volumes[claim] for claim in claims if claim in volumes)
+            successor = replace(pods.Wanted.parse(tenant.pod.owner, tenant.raw), node_name="", volumes=reach)
+            alike.setdefault(repr(successor), []).append(successor)
+    return [replace(replicas[0], replicas=len(replicas)) for replicas in alike.values()]

@@ -1,0 +1,76 @@
+"""A plan: the calls that turn a live group into the wanted one, in order. Pure."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from .._aws.results import as_result
+from .._text import counted
+from .scaling import desired_size
+
+Json = dict[str, Any]
+
+CREATE = "CreateNodegroup"
+CONFIGURE = "UpdateNodegroupConfig"
+ROLL = "UpdateNodegroupVersion"
+DELETE = "DeleteNodegroup"
+TAG = "TagResource"
+UNTAG = "UntagResource"
+
+KNOWN_AFTERWARDS = "(known after the update)"
+
+_NOT_SETTINGS = ("status", "health", "createdAt", "modifiedAt", "resources", "nodegroupArn", "clusterName")
+
+
+@dataclass(frozen=True)
+class Step:
+    operation: str
+    # Without the members that name the group.
+    request: Json
+    # For the user, one line for each thing that changes.
+    lines: tuple[str, ...]
+    # The group as it will then be described, or None once it is deleted.
+    after: Json | None = field(default=None, compare=False)
+
+    @property
+    def summary(self) -> str:
+        return ", ".join(self.lines)
+
+
+@dataclass(frozen=True)
+class Plan:
+    before: Json | None
+    steps: tuple[Step, ...] = ()
+
+    @property
+    def after(self) -> Json | None:
+        return self.steps[-1].after if self.steps else self.before
+
+    @property
+    def lines(self) -> list[str]:
+        return [line for step in self.steps for line in step.lines]
+
+    def does(self, operation: str) -> bool:
+        return any(step.operation == operation for step in self.steps)
+
+    def diff(self, name: str, lines: list[str]) -> Json:
+        header = f"node group {name}"
+        return {
+            "before_header": header,
+            "after_header": header,
+            "before": _settings(self.before),
+            "after": _settings(self.after),
+            "prepared": "".join(f"{name}: {line}\n" for line in lines),
+        }
+
+
+def deletion(group: Mapping[str, Any], why: str = "") -> Step:
+    size = desired_size(group)
+    removal = f", which removes {counted(size, 'node')}" if size else ""
+    return Step(DELETE, {}, (f"delete node group {group['nodegroupName']}{why}{removal}",))
+
+
+def _settings(group: Json | None) -> Any:
+    return as_result({key: value for key, value in (group or {}).items() if key not in _NOT_SETTINGS})

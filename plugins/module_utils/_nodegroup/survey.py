@@ -1,0 +1,56 @@
+"""Reads of what runs on one group's nodes. Nothing is cached: these come before something that cannot be undone."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from .._kube.client import Json, KubeClient
+from .._kube.records import NODEGROUP_LABEL, Node
+from .._parallel import each
+from .._scheduling.pods import UNFINISHED
+from .._scheduling.volumes import Reach
+from .tenants import Budget, Tenant
+
+# Above this many nodes, one list of all pods costs the API server less than a list for each node.
+_FEW_NODES = 20
+
+# By (namespace, claim), the nodes from which the bound volume can be used.
+Volumes = dict[tuple[str, str], Reach]
+
+
+class Survey:
+    def __init__(self, kube: KubeClient, group: str) -> None:
+        self.kube = kube
+        self.group = group
+
+    def nodes(self) -> list[Node]:
+        return self.kube.items("/api/v1/nodes", Node.parse, labels=f"{NODEGROUP_LABEL}={self.group}")
+
+    def all_nodes(self) -> list[Node]:
+        return self.kube.items("/api/v1/nodes", Node.parse)
+
+    def tenants(self, nodes: Sequence[Node]) -> list[Tenant]:
+        names = {node.name for node in nodes}
+
+        def parse(raw: Json) -> Tenant | None:
+            return Tenant.parse(raw) if raw["spec"].get("nodeName") in names else None
+
+        selectors = [f"{UNFINISHED},spec.nodeName={name}" for name in sorted(names)]
+        lists = each(
+            lambda fields: self.kube.items("/api/v1/pods", parse, fields=fields),
+            selectors if len(names) <= _FEW_NODES else [UNFINISHED],
+        )
+        return [tenant for found in lists for tenant in found if tenant]
+
+    def budgets(self) -> list[Budget]:
+        return self.kube.items("/apis/policy/v1/poddisruptionbudgets", Budget.parse)
+
+    def volumes(self, tenants: Iterable[Tenant]) -> Volumes:
+        claims = {(tenant.pod.namespace, claim) for tenant in tenants for claim in tenant.pod.claims}
+        found = {}
+        for volume in self.kube.items("/api/v1/persistentvolumes", dict) if claims else ():
+            owner = volume["spec"].get("claimRef") or {}
+            claim = owner.get("namespace", ""), owner.get("name", "")
+            if claim in claims and volume.get("status", {}).get("phase") != "Released":
+                found[claim] = Reach.of_volume(volume)
+        return found
