@@ -15,6 +15,7 @@ Json = Mapping[str, Any]
 NODEGROUP_LABEL = "eks.amazonaws.com/nodegroup"
 HOSTNAME_LABEL = "kubernetes.io/hostname"
 CORDON_TAINT = Taint("node.kubernetes.io/unschedulable", "", "NoSchedule")
+_AWS_IDENTITY_VOLUMES = ("aws-iam-token", "eks-pod-identity-token")
 _PRESSURES = ("MemoryPressure", "DiskPressure", "PIDPressure", "NetworkUnavailable")
 
 
@@ -119,6 +120,8 @@ class Pod:
     placement: Placement = field(default_factory=Placement)
     claims: tuple[str, ...] = ()
     priority_class: str = ""
+    # Whether IRSA or Pod Identity gave it AWS credentials of its own.
+    has_aws_identity: bool = False
     uid: str = ""
     created: float = 0.0
 
@@ -145,6 +148,7 @@ class Pod:
                 each["persistentVolumeClaim"]["claimName"] for each in volumes if "persistentVolumeClaim" in each
             ),
             priority_class=spec.get("priorityClassName", ""),
+            has_aws_identity=any(each["name"] in _AWS_IDENTITY_VOLUMES for each in volumes),
             uid=metadata.get("uid", ""),
             created=timestamp(metadata.get("creationTimestamp")),
         )
@@ -192,7 +196,7 @@ class Workload:
     selector: Selector = field(default_factory=Selector)
     pod_labels: Mapping[str, str] = field(default_factory=dict)
     placement: Placement = field(default_factory=Placement)
-    service_account: str = "default"
+    host_paths: tuple[str, ...] = ()
     # Environment variables with literal values are kept for DaemonSets only, where they configure the CNI.
     settings: Mapping[str, str] = field(default_factory=dict, repr=False)
     desired: int = 0
@@ -218,7 +222,7 @@ class Workload:
             selector=Selector.parse(spec.get("selector")),
             pod_labels=spec["template"].get("metadata", {}).get("labels") or {},
             placement=Placement.parse(pod_spec),
-            service_account=pod_spec.get("serviceAccountName") or "default",
+            host_paths=tuple(each["hostPath"]["path"] for each in pod_spec.get("volumes") or () if "hostPath" in each),
             settings={each["name"]: each.get("value", "") for each in variables} if daemon else {},
             desired=status.get("desiredNumberScheduled", 0) if daemon else spec.get("replicas", 1),
             created_pods=status.get("currentNumberScheduled" if daemon else "replicas", 0),

@@ -1,0 +1,24 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+
+class ModuleDocFragment:
+    DOCUMENTATION = r"""
+options:
+  cluster_name:
+    description:
+      - The EKS cluster. Kubernetes is then reached with the task's AWS credentials, and AWS is asked for causes.
+      - Give this, O(kubeconfig) or both.
+    type: str
+  kubeconfig:
+    description:
+      - Reach Kubernetes through this kubeconfig instead. It is a path, the file's text, or its content as a dictionary.
+      - Without O(cluster_name) it may be any cluster, AWS is not asked, and boto3 is not needed.
+    type: raw
+  context:
+    description: The context of O(kubeconfig) to use. The default is its current one.
+    type: str
+requirements:
+  - kubernetes, as given in the collection's requirements.txt, when O(kubeconfig) is used
+"""

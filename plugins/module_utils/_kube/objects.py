@@ -1,0 +1,117 @@
+"""Records of the smaller objects that the gate reads. Pure."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+from .._text import one_line
+from .records import Json, conditions, timestamp
+from .selectors import Selector
+
+
+@dataclass(frozen=True, slots=True)
+class Namespace:
+    name: str
+    labels: Mapping[str, str] = field(default_factory=dict)
+    terminating: bool = False
+
+    @classmethod
+    def parse(cls, raw: Json) -> Namespace:
+        metadata = raw["metadata"]
+        return cls(metadata["name"], metadata.get("labels") or {}, "deletionTimestamp" in metadata)
+
+
+@dataclass(frozen=True, slots=True)
+class Service:
+    namespace: str
+    name: str
+    # None where endpoints are kept by hand.
+    selector: Selector | None = None
+    # Service port to the port that the pods listen on.
+    ports: Mapping[int, int | str] = field(default_factory=dict)
+    external: bool = False
+    # The node of each ready endpoint, '' where it names none.
+    endpoint_nodes: tuple[str, ...] = ()
+
+    @classmethod
+    def parse(cls, raw: Json, slices: Iterable[Json]) -> Service:
+        spec, slices = raw["spec"], list(slices)
+        resolved = {port.get("name", ""): port.get("port") for each in slices for port in each.get("ports") or ()}
+        return cls(
+            namespace=raw["metadata"]["namespace"],
+            name=raw["metadata"]["name"],
+            selector=Selector.of(spec["selector"]) if spec.get("selector") else None,
+            ports={
+                port["port"]: resolved.get(port.get("name", "")) or port.get("targetPort", port["port"])
+                for port in spec.get("ports") or ()
+            },
+            external=spec.get("type") == "ExternalName",
+            endpoint_nodes=tuple(
+                endpoint.get("nodeName", "")
+                for each in slices
+                for endpoint in each.get("endpoints") or ()
+                if endpoint.get("conditions", {}).get("ready") is not False
+            ),
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    reason: str
+    # The uid of the object it is about.
+    subject: str
+    message: str
+    count: int = 1
+    last_seen: float = 0.0
+
+    @classmethod
+    def parse(cls, raw: Json) -> Event:
+        return cls(
+            reason=raw.get("reason", ""),
+            subject=raw.get("involvedObject", {}).get("uid", ""),
+            message=one_line(raw.get("message", "")),
+            count=raw.get("count") or (raw.get("series") or {}).get("count") or 1,
+            last_seen=timestamp(raw.get("lastTimestamp") or raw["metadata"].get("creationTimestamp")),
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class ApiService:
+    name: str
+    # 'NAMESPACE/NAME', or '' for an API that the API server serves itself.
+    service: str = ""
+    available: bool = True
+    reason: str = ""
+
+    @classmethod
+    def parse(cls, raw: Json) -> ApiService:
+        service, state = raw["spec"].get("service"), conditions(raw).get("Available", {})
+        return cls(
+            name=raw["metadata"]["name"],
+            service=f"{service['namespace']}/{service['name']}" if service else "",
+            available=state.get("status") != "False",
+            reason=one_line(state.get("message") or state.get("reason", "")),
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class ReleaseRevision:
+    """One of helm's release Secrets, from its metadata alone."""
+
+    secret: str
+    revision: int
+    status: str
+    created: float = 0.0
+
+    @classmethod
+    def parse(cls, raw: Json) -> ReleaseRevision:
+        metadata = raw["metadata"]
+        labels = metadata.get("labels") or {}
+        revision = labels.get("version", "")
+        return cls(
+            secret=metadata["name"],
+            revision=int(revision) if revision.isdecimal() else 0,
+            status=labels.get("status", ""),
+            created=timestamp(metadata.get("creationTimestamp")),
+        )

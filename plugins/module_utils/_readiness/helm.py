@@ -1,0 +1,31 @@
+"""A release that helm left pending, which refuses every later install or upgrade. Pure."""
+
+from __future__ import annotations
+
+from .._text import duration
+from .findings import CONVERGING, ERROR, PERMANENT, Check, Finding
+from .snapshot import Snapshot, Wanted
+
+# Helm's default --timeout. A younger record may belong to a helm that is still at work.
+_HELM_TIMEOUT_SECONDS = 300
+
+
+def check_release(snapshot: Snapshot, wanted: Wanted) -> Check:
+    name, namespace = wanted.release_name, wanted.namespace
+    if not name:
+        return Check("helm_release", skipped="No release_name was given.", bears_on_install=False)
+    latest = max(snapshot.revisions, key=lambda each: each.revision, default=None)
+    if latest is None or not (latest.status.startswith("pending-") or latest.status == "uninstalling"):
+        return Check("helm_release", skipped=snapshot.unreadable("secrets"))
+    age = snapshot.now - latest.created
+    good = [each.revision for each in snapshot.revisions if each.status in ("deployed", "superseded")]
+    way_out = f"rollback {name} {max(good)}" if good and latest.status != "uninstalling" else f"uninstall {name}"
+    finding = Finding(
+        "helm_release_stuck",
+        ERROR,
+        f"Release/{namespace}/{name}",
+        f"Revision {latest.revision}, made {duration(age)} ago, is {latest.status}, so helm will start nothing else.",
+        f"If no helm is still running: helm -n {namespace} {way_out}",
+        PERMANENT if age > _HELM_TIMEOUT_SECONDS else CONVERGING,
+    )
+    return Check.of("helm_release", [finding])

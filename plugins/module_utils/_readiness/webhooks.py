@@ -1,0 +1,119 @@
+"""Which webhooks are broken, and whether that stops the install. Pure."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from .._kube.webhooks import CONVERSION, Match, Webhook
+from .._text import some
+from .deadlock import Deadlock, deadlock_finding
+from .findings import ERROR, WARNING, Finding
+from .probes import Answer, Outcome, Probe
+from .snapshot import Snapshot
+from .system import system_workloads
+from .webhook_faults import call_fault, static_fault
+from .workloads import Trouble, Upstream, stops_pods_of, webhook_key
+
+# Each probe with its answer, or None while it has none.
+Probed = Sequence[tuple[Probe, Answer | None]]
+
+_SLOW_SECONDS = 3.0
+
+
+def judge_webhooks(
+    snapshot: Snapshot,
+    probed: Probed,
+    deadlocks: Sequence[Deadlock],
+    upstream: Upstream,
+    conversion_errors: Mapping[str, str],
+) -> dict[tuple[str, str], Finding]:
+    """A finding for each webhook that is down."""
+    found = {webhook_key(deadlock.webhook): deadlock_finding(deadlock) for deadlock in deadlocks}
+    for webhook in snapshot.webhooks:
+        if webhook_key(webhook) in found:
+            continue
+        errors = [answer.detail for probe, answer in probed if answer and _failed_on(webhook, probe, answer)]
+        if webhook.kind == CONVERSION and webhook.configuration in conversion_errors:
+            errors.append(conversion_errors[webhook.configuration])
+        trouble = static_fault(snapshot, webhook, upstream)
+        if trouble is None and errors:
+            trouble = call_fault(snapshot, webhook, errors[0])
+        if trouble:
+            found[webhook_key(webhook)] = _unavailable(snapshot, webhook, trouble, probed)
+    return found
+
+
+def _failed_on(webhook: Webhook, probe: Probe, answer: Answer) -> bool:
+    if answer.outcome is not Outcome.WEBHOOK_FAILED:
+        return False
+    if webhook.kind == CONVERSION:
+        return webhook.configuration == f"{probe.request.resource}.{answer.webhook}"
+    # The error gives only the webhook's name, which two configurations may share.
+    same_backend = not webhook.service or ".svc:" not in answer.detail or f"//{webhook.service[1]}." in answer.detail
+    named = answer.webhook == webhook.name and same_backend
+    return named and webhook.fail_closed and webhook.match(probe.request) is not Match.NO
+
+
+def _unavailable(snapshot: Snapshot, webhook: Webhook, trouble: Trouble, probed: Probed) -> Finding:
+    blocked, doubtful = [], False
+    for probe, answer in probed:
+        match = webhook.match(probe.request) if webhook.fail_closed else Match.NO
+        passed = answer is not None and answer.outcome in (Outcome.ADMITTED, Outcome.OVER_QUOTA)
+        if (answer and _failed_on(webhook, probe, answer)) or (match is Match.YES and not passed):
+            blocked.append(probe.title)
+        doubtful |= match is Match.MAYBE and not passed
+    starved = [
+        f"pods of {workload.name}"
+        for workload in system_workloads(snapshot)
+        if workload.created_pods < workload.desired and stops_pods_of(snapshot, webhook, workload)
+    ]
+    if blocked or starved:
+        effect = f"It blocks {some([*blocked, *starved], 6)}."
+    elif webhook.kind == CONVERSION:
+        effect = "Objects of that kind cannot be converted between versions."
+    elif webhook.fail_closed:
+        effect = f"It fails closed for {some(each for rule in webhook.rules for each in rule.resources) or 'nothing'}."
+    else:
+        effect = "It fails open, so requests go through unchecked."
+    return Finding(
+        "webhook_unavailable",
+        ERROR if blocked or starved else WARNING,
+        webhook.ref,
+        f"{webhook.title} is down: {trouble.text} {effect}",
+        trouble.remedy,
+        trouble.grace,
+        trouble.causes,
+        undecided=doubtful and not blocked,
+    )
+
+
+def slow_webhooks(snapshot: Snapshot, probed: Probed) -> list[Finding]:
+    """The API server does not say which webhook took the time, so those that only slow probes met are named."""
+    timed = [(probe, answer) for probe, answer in probed if answer and answer.outcome is Outcome.ADMITTED]
+    findings = []
+    for webhook in snapshot.webhooks:
+        met = [(probe, answer) for probe, answer in timed if webhook.match(probe.request) is Match.YES]
+        if met and all(answer.seconds >= min(_SLOW_SECONDS, webhook.timeout) for _probe, answer in met):
+            probe, answer = met[0]
+            gave_up = not webhook.fail_closed and answer.seconds >= webhook.timeout
+            why = "It probably never answers, and fails open" if gave_up else f"Its timeout is {webhook.timeout} s"
+            message = (
+                f"{webhook.title} is on the path of a {probe.title}, which took {answer.seconds:.0f} s to admit. {why}."
+            )
+            remedy = "Check its backend's load, and that the control plane can reach its port."
+            findings.append(Finding("webhook_slow", WARNING, webhook.ref, message, remedy))
+    return findings
+
+
+def unblock_leftovers(snapshot: Snapshot) -> list[Finding]:
+    return [
+        Finding(
+            "webhook_unblock_leftover",
+            WARNING,
+            webhook.ref,
+            "It still has a temporary exemption from an eks_webhook_unblock run that was interrupted or is under way.",
+            "Run nodeready.aws.eks_webhook_unblock again, which restores it.",
+        )
+        for webhook in snapshot.webhooks
+        if webhook.exempted or webhook.has_undo_record
+    ]

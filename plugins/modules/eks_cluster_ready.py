@@ -1,0 +1,185 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: eks_cluster_ready
+short_description: Check that the next helm install will work, or name the root cause
+version_added: 0.1.0
+author: The nodeready.aws maintainers (@nodeready)
+description:
+  - Checks node groups, nodes, the CNI, DNS, webhooks and admission, and links what it finds into chains from cause
+    to symptom. It waits for what is converging and fails at once on what is permanent.
+  - It never changes anything. Admission is probed with server-side dry-runs, also in check mode.
+  - What the caller may not read is skipped by name and, where it bears on the install, makes RV(verified) false.
+options:
+  nodegroups:
+    description:
+      - Managed node groups that must exist and have their minimum size, at least 1, Ready, unless scaled to zero.
+      - With none named, every group is inspected, but a sick one is only a warning while enough other nodes serve.
+    type: list
+    elements: str
+  min_nodes:
+    description:
+      - How many nodes must be Ready and open to ordinary pods.
+      - Fewer are accepted, unverified, when Auto Mode, a Fargate profile or a running autoscaler can add them.
+      - V(0) also accepts, unverified, a cluster that is scaled to zero.
+    type: int
+    default: 1
+  architecture:
+    description: Count only nodes of this architecture. State it if the images run on one only; the gate cannot tell.
+    type: str
+    choices: [amd64, arm64, x86_64, aarch64]
+  namespace:
+    description: Where the install goes. It need not exist yet.
+    type: str
+    default: default
+  release_name:
+    description: The helm release. Only its own state and its old pods count as the install's.
+    type: str
+  wait:
+    description: Whether to wait for what is converging. Otherwise the first look decides.
+    type: bool
+    default: true
+  wait_timeout:
+    description: How many seconds to wait. A dry-run that is under way then gets up to 12 more.
+    type: int
+    default: 600
+extends_documentation_fragment:
+  - nodeready.aws.aws
+  - nodeready.aws.findings
+  - nodeready.aws.kubernetes
+attributes:
+  check_mode:
+    description: The same checks are made, as nothing is ever changed.
+    support: full
+seealso:
+  - module: nodeready.aws.eks_webhook_unblock
+  - module: nodeready.aws.eks_kubeconfig
+"""
+
+EXAMPLES = r"""
+- name: Wait until a chart can be installed
+  nodeready.aws.eks_cluster_ready:
+    cluster_name: ci
+    nodegroups: [general]
+    namespace: jenkins
+    release_name: jenkins
+
+- name: Take one look, and leave the decision to the playbook
+  nodeready.aws.eks_cluster_ready:
+    cluster_name: ci
+    wait: false
+  register: gate
+  failed_when: false
+
+- name: Accept a cluster without a CNI, because the next install brings Cilium
+  nodeready.aws.eks_cluster_ready:
+    cluster_name: ci
+    ignore:
+      - code: cni_missing
+"""
+
+RETURN = r"""
+ready:
+  description: Whether no error stands.
+  returned: always
+  type: bool
+verified:
+  description: Whether it is ready, and nothing that bears on the install was skipped, ignored or left undecided.
+  returned: always
+  type: bool
+nodes:
+  description: Node counts, in all and by managed node group. C(schedulable) nodes take a pod with no tolerations.
+  returned: always
+  type: dict
+  sample:
+    total: 2
+    ready: 2
+    schedulable: 2
+    architectures: [amd64]
+    groups: {general: {total: 2, ready: 2, schedulable: 2}}
+checks:
+  description: Every check, made or not.
+  returned: always
+  type: list
+  elements: dict
+  contains:
+    name:
+      description: The check.
+      type: str
+      sample: dns
+    status:
+      description: V(passed), V(failed) or V(skipped).
+      type: str
+    reason:
+      description: Why the check, or a part of it, was not made. Otherwise empty.
+      type: str
+findings:
+  description: Errors, root causes first, then warnings.
+  returned: always
+  type: list
+  elements: dict
+  contains:
+    code:
+      description: A stable name for the kind of fault. Each has a section in the collection's docs.
+      type: str
+      sample: webhook_deadlock
+    severity:
+      description: V(error) or V(warning).
+      type: str
+    object:
+      description: What it is about, as C(KIND/NAME) or C(KIND/NAMESPACE/NAME).
+      type: str
+      sample: DaemonSet/kube-system/aws-node
+    message:
+      description: What is wrong.
+      type: str
+    remedy:
+      description: What to do about it.
+      type: str
+    caused_by:
+      description: The C(code) and C(object) of the findings that directly cause it. Empty for a root cause.
+      type: list
+      elements: dict
+    ignored:
+      description: Whether O(ignore) accepted it, or all of its causes.
+      type: bool
+msg:
+  description: The verdict in words. When red, each root cause with its way out, then what follows from them.
+  returned: always
+  type: str
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._gate.gate import run_gate
+from ..module_utils._kube.kubeconfig import harmless_values
+from ..module_utils._options import AWS_OPTIONS, IGNORE_OPTION, KUBERNETES_OPTIONS
+from ..module_utils._run import run_module
+
+
+def main() -> None:
+    module = AnsibleModule(
+        argument_spec={
+            **AWS_OPTIONS,
+            **KUBERNETES_OPTIONS,
+            "nodegroups": {"type": "list", "elements": "str"},
+            "min_nodes": {"type": "int", "default": 1},
+            "architecture": {"type": "str", "choices": ["amd64", "arm64", "x86_64", "aarch64"]},
+            "namespace": {"type": "str", "default": "default"},
+            "release_name": {"type": "str"},
+            "ignore": IGNORE_OPTION,
+            "wait": {"type": "bool", "default": True},
+            "wait_timeout": {"type": "int", "default": 600},
+        },
+        required_by={"context": "kubeconfig"},
+        supports_check_mode=True,
+    )
+    module.no_log_values -= harmless_values(module.params["kubeconfig"])
+    run_module(module, run_gate)
+
+
+if __name__ == "__main__":
+    main()
