@@ -1,7 +1,19 @@
 """EKS on loopback, for tests and demos. See docs/sandbox.md."""
 
-from .kube.client import Kube, KubeError
+from .cluster import CHARTS, Cluster
+from .kube.client import Kube, KubeError, is_ready
 from .kube.control_plane import ControlPlane
+from .sandbox import Sandbox
 from .waiting import SandboxError, wait_until
 
-__all__ = ["ControlPlane", "Kube", "KubeError", "SandboxError", "wait_until"]
+__all__ = [
+    "CHARTS",
+    "Cluster",
+    "ControlPlane",
+    "Kube",
+    "KubeError",
+    "Sandbox",
+    "SandboxError",
+    "is_ready",
+    "wait_until",
+]

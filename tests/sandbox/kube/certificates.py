@@ -63,19 +63,19 @@ class Authority:
             builder = builder.add_extension(extension, critical)
         return builder.sign(self._key, hashes.SHA256()).public_bytes(_PEM).decode()
 
-    def issue(self, host, expired=False):
+    def issue(self, *hosts, expired=False):
         """A serving certificate followed by its key, as PEM."""
         key = new_key()
         extensions = [
-            (x509.SubjectAlternativeName([_alternative_name(host)]), False),
+            (x509.SubjectAlternativeName([_alternative_name(host) for host in hosts]), False),
             (x509.ExtendedKeyUsage([x509.ExtendedKeyUsageOID.SERVER_AUTH]), False),
         ]
         return self._sign(_name("sandbox server"), key, extensions, expired) + key_pem(key)
 
-    def server_context(self, host, expired=False):
+    def server_context(self, *hosts, expired=False):
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         with tempfile.NamedTemporaryFile("w") as chain:
-            chain.write(self.issue(host, expired))
+            chain.write(self.issue(*hosts, expired=expired))
             chain.flush()
             context.load_cert_chain(chain.name)
         return context

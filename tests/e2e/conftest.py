@@ -1,0 +1,51 @@
+"""Fixtures on the sandbox, which docs/sandbox.md describes."""
+
+import os
+
+import pytest
+
+from tests.sandbox import Sandbox
+from tests.sandbox.loopback import is_ambient
+from tests.sandbox.playbook import Playbooks
+
+
+@pytest.fixture(scope="session")
+def running_sandbox():
+    with Sandbox() as sandbox:
+        yield sandbox
+
+
+@pytest.fixture
+def sandbox(running_sandbox, monkeypatch, tmp_path_factory):
+    """An empty account, which is the only one that os.environ leads to. HOME is an empty directory."""
+    for name in filter(is_ambient, list(os.environ)):
+        monkeypatch.delenv(name)
+    for name, value in {**running_sandbox.env, "HOME": str(tmp_path_factory.mktemp("home"))}.items():
+        monkeypatch.setenv(name, value)
+    yield running_sandbox
+    try:
+        running_sandbox.check()
+    finally:
+        running_sandbox.reset()
+
+
+@pytest.fixture
+def cluster(sandbox):
+    """The ACTIVE cluster `test`, with no nodes."""
+    return sandbox.create_cluster("test")
+
+
+@pytest.fixture
+def ready_cluster(cluster):
+    """The same, with two Ready nodes in the group `general`, and DNS up."""
+    cluster.add_nodegroup("general")
+    cluster.wait_for_dns()
+    return cluster
+
+
+@pytest.fixture
+def playbook(sandbox, tmp_path_factory):
+    """Runs ansible-playbook against the sandbox."""
+    playbooks = Playbooks(tmp_path_factory.mktemp("playbooks"))
+    yield playbooks
+    playbooks.close()

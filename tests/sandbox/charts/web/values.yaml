@@ -1,0 +1,8 @@
+---
+replicas: 1
+resources:
+  requests:
+    cpu: 100m
+    memory: 64Mi
+# Merged into the pod's spec: nodeSelector, affinity, tolerations and so on.
+podSpec: {}
