@@ -78,7 +78,7 @@ options:
             type: str
       version:
         description:
-          - The Kubernetes version, in quotes, such as V("1.34"). Raising it B(replaces the nodes). It cannot be lowered.
+          - The Kubernetes version, in quotes, such as V("1.34"). Raising it B(replaces the nodes). It cannot go down.
           - When omitted, a new group gets the cluster's and a live group keeps its own.
         type: raw
       release_version:
