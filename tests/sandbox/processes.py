@@ -64,7 +64,8 @@ class Workspace:
     """Programs join the process group of a janitor, which cleans up if `close()` is never reached."""
 
     def __init__(self):
-        self.directory = Path(tempfile.mkdtemp(prefix="nodeready-"))
+        fits_a_socket = len(tempfile.gettempdir()) < 75  # The path of a Unix socket has about 100 bytes.
+        self.directory = Path(tempfile.mkdtemp(prefix="nodeready-", dir=None if fits_a_socket else "/tmp"))
         self._programs = []
         self._janitor = subprocess.Popen(
             [sys.executable, "-I", "-S", str(Path(__file__).with_name("janitor.py")), str(self.directory)],

@@ -46,7 +46,8 @@ def _make_original(simulation, zone, pods_per_node, labels):
     def settled():
         daemons = [each["status"] for each in kube.list("DaemonSet")]
         scheduled = all(each["numberReady"] == each["desiredNumberScheduled"] for each in daemons)
-        return scheduled and kube.get(replica_set)["status"].get("readyReplicas", 0) == pods_per_node
+        running = not kube.list("Pod", fieldSelector=f"spec.nodeName={name},status.phase=Pending")
+        return scheduled and running and kube.get(replica_set)["status"].get("readyReplicas", 0) == pods_per_node
 
     kube.wait_until(settled, 60, "the first bulk pods")
     pods = [
@@ -81,6 +82,8 @@ def _copies(originals, stored, number, zones):
 def load(simulation, zones, nodes, pods_per_node, labels):
     plane, kube = simulation.plane, simulation.kube
     originals = _make_original(simulation, zones[0], pods_per_node, labels)
+    copied = {owner["uid"] for each in originals.values() for owner in each.get("ownerReferences", [])}
+    daemon_sets = [each for each in kube.list("DaemonSet") if each["metadata"]["uid"] in copied]
     ignored = {"metadata": {"labels": {IGNORED_LABEL: "true"}}}
     simulation.kubelet.ignore_node(f"node-{_STAMP}")
     with plane.controllers_stopped():  # They must not see a ReplicaSet or a node before its pods.
@@ -93,4 +96,11 @@ def load(simulation, zones, nodes, pods_per_node, labels):
         for number in range(1, nodes):
             plane.etcd.write(_copies(originals, stored, number, zones))
         plane.restart_apiserver()
-    kube.wait_until(lambda: kube.get("/api/v1/pods", resourceVersion="0", labelSelector="none"), 120, "the pod cache")
+    for daemon_set in daemon_sets:
+        _await_count(kube, daemon_set, daemon_set["status"]["numberReady"] + nodes - 1)
+
+
+def _await_count(kube, daemon_set, wanted):
+    """Once the restarted controllers have counted a DaemonSet's pods, their caches are full."""
+    what = f"{wanted} pods of {daemon_set['metadata']['name']}"
+    kube.wait_until(lambda: kube.get(daemon_set)["status"]["numberReady"] >= wanted, 300, what, interval=0.2)

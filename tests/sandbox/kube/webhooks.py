@@ -78,7 +78,8 @@ class Webhooks:
             raise ValueError(f"{kind} is not one of {sorted(BEHAVIOURS)}")
         if kind == "slow":
             details.setdefault("seconds", 35)
-        self._behaviours[namespace, name] = Behaviour(kind, **details)
+        keys = [key for key in self._behaviours if namespace is None and key[1] == name]
+        self._behaviours.update(dict.fromkeys([*keys, (namespace, name)], Behaviour(kind, **details)))
 
     def url(self, name):
         """A URL for `clientConfig.url`. Its host never resolves: only the API server can call it."""
