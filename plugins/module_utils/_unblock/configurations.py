@@ -1,0 +1,64 @@
+"""Edits webhook configurations, starting again from a fresh read whenever someone else wrote first."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from .._errors import NodereadyError, TransientError
+from .._kube.client import KubeClient
+from .._kube.errors import KubeError
+from .._kube.webhooks import COLLECTIONS
+from .._wait import Deadline, retry
+from .exemption import Json
+
+# Restoring happens after a timeout too, so an edit has time of its own.
+_EDIT_SECONDS = 30.0
+
+
+@dataclass(frozen=True)
+class Edit:
+    ref: str
+    before: list[Json]
+    after: list[Json]
+
+    def diff(self, note: str) -> Json:
+        def conditions(webhooks: list[Json]) -> Json:
+            return {webhook["name"]: {"matchConditions": webhook.get("matchConditions", [])} for webhook in webhooks}
+
+        return {
+            "before_header": self.ref,
+            "after_header": f"{self.ref} ({note})",
+            "before": conditions(self.before),
+            "after": conditions(self.after),
+        }
+
+
+def edit_configuration(
+    kube: KubeClient, key: tuple[str, str], make_patch: Callable[[Json], Json | None], *, check_mode: bool
+) -> Edit | None:
+    """`key` is (kind, name). None when there was nothing to change, or the configuration is gone."""
+    kind, name = key
+    path = f"{COLLECTIONS[kind]}/{name}"
+
+    def attempt() -> Edit | None:
+        configuration = kube.find(path)
+        patch = make_patch(configuration) if configuration else None
+        if configuration is None or patch is None:
+            return None
+        if not check_mode:
+            stored = kube.patch(path, patch).get("webhooks") or []
+            if [each.get("matchConditions") for each in stored] != [
+                each.get("matchConditions") for each in patch["webhooks"]
+            ]:
+                raise NodereadyError(
+                    "This API server drops matchConditions; the exemption needs Kubernetes 1.28 or newer."
+                )
+        return Edit(f"{kind}/{name}", configuration.get("webhooks") or [], patch["webhooks"])
+
+    return retry(attempt, Deadline(_EDIT_SECONDS, kube.deadline.clock), _patience)
+
+
+def _patience(error: Exception) -> float:
+    overtaken = isinstance(error, KubeError) and error.status in (404, 409)
+    return _EDIT_SECONDS if overtaken or isinstance(error, TransientError) else 0.0

@@ -1,0 +1,59 @@
+"""Wakes controllers that are backing off, which after a night of refusals takes them up to 16 minutes.
+
+Any change to an object makes its controller look again at once. An annotation on the object's own metadata
+does that without a rollout, and is taken off straight away.
+"""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+
+from .._kube.client import Json, KubeClient
+from .._kube.errors import KubeDenied, KubeError
+from .._kube.records import Workload
+
+WAKE_ANNOTATION = "nodeready.aws/wake"
+# The kinds that create pods themselves. A Deployment leaves that to its ReplicaSet.
+_KINDS = ("DaemonSet", "ReplicaSet", "StatefulSet")
+
+
+@dataclass(frozen=True)
+class _Controller:
+    workload: Workload
+    annotated: bool
+
+    @classmethod
+    def parse(cls, kind: str, raw: Json) -> _Controller:
+        annotations: Mapping[str, str] = raw["metadata"].get("annotations") or {}
+        return cls(Workload.parse(kind, raw), WAKE_ANNOTATION in annotations)
+
+
+def wake_controllers(kube: KubeClient, chosen: Callable[[Workload], bool], warn: Callable[[str], None]) -> list[str]:
+    """Wakes the chosen ones that lack pods, and clears the annotation that an interrupted run may have left."""
+    woken = []
+    for kind in _KINDS:
+        try:
+            for controller in kube.items(f"/apis/apps/v1/{kind.lower()}s", partial(_Controller.parse, kind)):
+                workload = controller.workload
+                asleep = workload.created_pods < workload.desired and chosen(workload)
+                if asleep and _annotate(kube, workload, str(time.time())):
+                    woken.append(workload.ref)
+                if asleep or controller.annotated:
+                    _annotate(kube, workload, None)
+        except KubeDenied as error:
+            warn(f"{kind}s could not be woken, and may take up to 16 minutes to retry: {error}")
+    return woken
+
+
+def _annotate(kube: KubeClient, workload: Workload, value: str | None) -> bool:
+    try:
+        kube.patch(workload.path, {"metadata": {"annotations": {WAKE_ANNOTATION: value}}})
+    except KubeError as error:
+        # It is gone, or the dead webhook guards its kind as well.
+        if error.status == 404 or "webhook" in error.detail:
+            return False
+        raise
+    return True

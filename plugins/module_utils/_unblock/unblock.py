@@ -1,0 +1,241 @@
+"""eks_webhook_unblock: exempt, wake, wait for the backend, restore."""
+
+from __future__ import annotations
+
+import contextlib
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from .._errors import NodereadyError, TransientError
+from .._gate.observer import NoView, Observer
+from .._kube.records import Workload
+from .._kube.webhooks import Match, Webhook
+from .._readiness.deadlock import Deadlock, cure, describe_cycle, find_deadlocks
+from .._readiness.findings import ERROR, Check
+from .._readiness.judge import Probing, judge
+from .._readiness.report import Ages, Report, build_report
+from .._readiness.snapshot import Snapshot, Wanted
+from .._readiness.system import nodes_expected, provisioner
+from .._readiness.workloads import webhook_key
+from .._run import Run
+from .._text import some
+from .._wait import KUBERNETES_POLL_SECONDS, Pending, wait_for
+from .configurations import edit_configuration
+from .controllers import wake_controllers
+from .exemption import exempting_patch, plan_exemptions, restoring_patch
+
+_NEEDED_READS = (
+    "mutatingwebhookconfigurations",
+    "validatingwebhookconfigurations",
+    "namespaces",
+    "pods",
+    "statefulsets",
+)
+_WAKE_AGAIN_SECONDS = 3.0
+
+
+class Unblocker:
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._observer = Observer(run)
+        self._ages = Ages()
+        self._deadlocks: dict[tuple[str, str], Deadlock] = {}
+        # (kind, name) of the configurations that may carry an exemption.
+        self._to_restore: set[tuple[str, str]] = set()
+        self._restored: list[str] = []
+        self._woken: set[str] = set()
+        self._next_wake = 0.0
+        self._diffs: list[dict[str, Any]] = []
+
+    def result(self) -> dict[str, Any]:
+        deadlocks = [
+            {
+                "webhook": each.webhook.name,
+                "configuration": each.webhook.ref,
+                "cycle": describe_cycle(each),
+                "cure": cure(each),
+            }
+            for each in self._deadlocks.values()
+        ]
+        return {"deadlocks": deadlocks, "restored": self._restored, "woken": sorted(self._woken), "diff": self._diffs}
+
+    def unblock(self) -> str:
+        snapshot = wait_for("the cluster", self._first_look, self._run.deadline, interval=KUBERNETES_POLL_SECONDS)
+        leftovers = [webhook for webhook in snapshot.webhooks if webhook.exempted or webhook.has_undo_record]
+        self._to_restore = {(webhook.kind, webhook.configuration) for webhook in leftovers}
+        deadlocks = _standing_deadlocks(snapshot)
+        idle = bool(deadlocks) and _no_node_is_coming(snapshot)
+        if idle:
+            self._run.warn("A webhook will deadlock, but no node is on its way: scale a group up, then unblock.")
+        with _ending_on_sigterm():
+            try:
+                if deadlocks and not idle:
+                    self._break_cycles(snapshot)
+            finally:
+                self._restore(snapshot)
+        return self._summary()
+
+    def _first_look(self) -> Snapshot | Pending:
+        try:
+            snapshot = self._observer.snapshot(Wanted())
+        except NoView as blind:
+            if self._standing([Check.of("access", [blind.finding])]).hopeless:
+                raise
+            return Pending(blind.finding.message)
+        if lacking := snapshot.unreadable(*_NEEDED_READS):
+            raise NodereadyError(f"{lacking} Without that, a deadlock cannot be told from a webhook that is only down.")
+        return snapshot
+
+    def _standing(self, checks: list[Check]) -> Report:
+        return build_report(checks, ages=self._ages.update(checks, self._run.deadline.clock.now()))
+
+    def _break_cycles(self, snapshot: Snapshot) -> None:
+        self._exempt(snapshot)
+        if not self._run.check_mode:
+            what = f"the backend of webhook {some(each.webhook.name for each in self._deadlocks.values())}"
+            wait_for(
+                what, self._step, self._run.deadline, interval=KUBERNETES_POLL_SECONDS, progress=self._run.progress
+            )
+
+    def _exempt(self, snapshot: Snapshot) -> None:
+        """Repeated at each poll: a later step of the recovery may be refused too, or GitOps may revert it."""
+        deadlocks = _standing_deadlocks(snapshot)
+        for deadlock in deadlocks:
+            self._deadlocks.setdefault(webhook_key(deadlock.webhook), deadlock)
+        for key, clauses in plan_exemptions(deadlocks).items():
+            self._to_restore.add(key)
+            patch = partial(exempting_patch, wanted=clauses)
+            if edit := edit_configuration(self._observer.kube, key, patch, check_mode=self._run.check_mode):
+                self._run.changed = True
+                self._diffs.append(edit.diff("while its backend starts"))
+                self._next_wake = 0.0
+
+    def _step(self) -> Pending | bool:
+        try:
+            snapshot = self._observer.snapshot(Wanted())
+        except NoView as blind:
+            raise TransientError(str(blind)) from blind
+        down = [
+            each
+            for each in snapshot.webhooks
+            if webhook_key(each) in self._deadlocks and not _is_served(snapshot, each)
+        ]
+        if not down:
+            return True
+        self._exempt(snapshot)
+        self._give_up_on_another_cause(snapshot, down)
+        # An API server takes a moment to see the exemption, so the first wake may come too early.
+        if self._run.deadline.clock.now() >= self._next_wake:
+            needs = [
+                link.need.creator for each in self._deadlocks.values() for link in each.refused if link.need.creator
+            ]
+            self._wake(lambda workload: any(_same_pods(workload, each) for each in needs))
+            self._next_wake = self._run.deadline.clock.now() + _WAKE_AGAIN_SECONDS
+        ready = sum(node.ready for node in snapshot.nodes)
+        names = some(webhook.name for webhook in down)
+        return Pending(f"{names}: exempted, {ready}/{len(snapshot.nodes)} nodes Ready, waiting for its backend")
+
+    def _give_up_on_another_cause(self, snapshot: Snapshot, down: list[Webhook]) -> None:
+        refs = {webhook.ref for webhook in down}
+        findings = build_report(judge(snapshot, Wanted(), Probing())).findings
+        own = [
+            replace(each, severity=ERROR)
+            for each in findings
+            if each.object in refs and each.code == "webhook_unavailable"
+        ]
+        report = self._standing([Check.of("backend", own)])
+        if report.hopeless:
+            raise NodereadyError(f"The exemption is not enough to bring the webhook back.\n{report.explain()}")
+
+    def _wake(self, chosen: Callable[[Workload], bool]) -> None:
+        self._woken.update(wake_controllers(self._observer.kube, chosen, self._run.warn))
+
+    def _restore(self, snapshot: Snapshot) -> None:
+        run = self._run
+        if self._to_restore and not run.check_mode:
+            # Whatever else the webhook turned away is backing off too. This comes first so that the undo record
+            # outlives any annotation that a kill leaves behind, and it must not keep the restore from happening.
+            webhooks = [each for each in snapshot.webhooks if (each.kind, each.configuration) in self._to_restore]
+            with contextlib.suppress(NodereadyError):
+                self._wake(
+                    lambda workload: any(
+                        each.match(snapshot.pod_creation(workload)) is not Match.NO for each in webhooks
+                    )
+                )
+        failures = []
+        for key in sorted(self._to_restore):
+            try:
+                edit = edit_configuration(self._observer.kube, key, restoring_patch, check_mode=run.check_mode)
+            except NodereadyError as error:
+                failures.append(f"{'/'.join(key)} could not be restored, so run this task again. {error}")
+                continue
+            if edit:
+                run.changed = True
+                self._restored.append(edit.ref)
+                if not self._deadlocks:
+                    self._diffs.append(edit.diff("restored"))
+        if failures:
+            raise NodereadyError(" ".join(failures))
+
+    def _summary(self) -> str:
+        names = some(each.webhook.name for each in self._deadlocks.values())
+        if names and self._run.check_mode:
+            return f"Would exempt what webhook {names} needs to come back, then restore its configuration."
+        if names:
+            cures = "; ".join(map(cure, self._deadlocks.values()))
+            return (
+                f"Webhook {names} is back, and its configuration is restored. To keep it from happening again, {cures}."
+            )
+        if self._restored:
+            verb = "Would remove" if self._run.check_mode else "Removed"
+            return f"{verb} the exemption that an earlier run left on {some(self._restored)}."
+        return "There is no webhook deadlock to break."
+
+
+def _standing_deadlocks(snapshot: Snapshot) -> list[Deadlock]:
+    """Those that there would be without any exemption."""
+    return find_deadlocks(
+        replace(snapshot, webhooks=tuple(replace(each, exempted=False) for each in snapshot.webhooks))
+    )
+
+
+def _no_node_is_coming(snapshot: Snapshot) -> bool:
+    known = snapshot.aws is not None and not snapshot.aws.denied & {"eks:ListNodegroups", "eks:DescribeNodegroup"}
+    return known and not snapshot.nodes and not nodes_expected(snapshot) and not provisioner(snapshot, "kube-system")
+
+
+def _is_served(snapshot: Snapshot, webhook: Webhook) -> bool:
+    service = snapshot.services.get(webhook.service) if webhook.service else None
+    return service is not None and snapshot.serves(service)
+
+
+def _same_pods(controller: Workload, workload: Workload) -> bool:
+    return controller.namespace == workload.namespace and workload.selector.matches(controller.pod_labels)
+
+
+@contextlib.contextmanager
+def _ending_on_sigterm() -> Iterator[None]:
+    """Makes SIGTERM, which a cancelled CI job sends, act like Ctrl-C, so that `finally` blocks still run."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+
+
+def run_unblock(run: Run) -> dict[str, Any]:
+    unblocker = Unblocker(run)
+    try:
+        message = unblocker.unblock()
+    except NodereadyError as error:
+        result = unblocker.result()
+        undone = f"\n{some(result['restored'])} is restored." if result["restored"] else ""
+        raise NodereadyError(f"{error}{undone}", **result) from error
+    return {**unblocker.result(), "msg": message}
