@@ -22,6 +22,8 @@ _IAM_LAG_TEXTS = (
     "invalid principal",
     "principalarn is invalid",
     "trust policy",
+    "not found in the trust relationships",
+    "awsserviceroleforamazoneks",
 )
 
 
