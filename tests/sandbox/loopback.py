@@ -24,6 +24,15 @@ def clean_environment():
     return {name: value for name, value in os.environ.items() if not is_ambient(name)}
 
 
+@contextlib.contextmanager
+def ambient_hidden():
+    hidden = {name: os.environ.pop(name) for name in list(os.environ) if is_ambient(name)}
+    try:
+        yield
+    finally:
+        os.environ.update(hidden)
+
+
 def free_port():
     with socket.socket() as probe:
         probe.bind((HOST, 0))

@@ -7,7 +7,7 @@ import secrets
 from .aws import resources
 from .aws.principals import new_principal, policy_document
 from .cluster import Cluster
-from .loopback import clean_environment
+from .loopback import ambient_hidden, clean_environment
 from .waiting import SandboxError
 
 
@@ -18,9 +18,10 @@ class Sandbox:
         self.region = region
 
     def __enter__(self):
-        from .aws.cloud import Cloud  # moto takes seconds to import, and a ControlPlane alone does not need it.
+        with ambient_hidden():  # moto reads the user's profile as it loads.
+            from .aws.cloud import Cloud  # It takes seconds to import, and a ControlPlane alone does not need it.
 
-        self._cloud = cloud = Cloud(self.region)
+            self._cloud = cloud = Cloud(self.region)
         self.account_id, self.partition, self.url = cloud.account_id, cloud.partition, cloud.server.url
         self.calls, self.faults, self.errors, self.owner = cloud.calls, cloud.faults, cloud.errors, cloud.owner
         self.env = self.owner.env = self._env_of(self.owner)

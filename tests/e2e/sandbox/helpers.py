@@ -1,12 +1,14 @@
 """What the sandbox's own tests share."""
 
 import contextlib
+from pathlib import Path
 
 import pytest
 from botocore.exceptions import ClientError
 
 from tests.sandbox import wait_until
 
+ROOT = Path(__file__).parents[3]
 POD = {
     "apiVersion": "v1",
     "kind": "Pod",

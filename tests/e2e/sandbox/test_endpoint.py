@@ -1,11 +1,16 @@
 """The AWS endpoint: credentials, permissions, the record of calls, and faults."""
 
+import os
+import re
+import subprocess
+import sys
+
 import boto3
 import pytest
 from botocore.config import Config
 from botocore.exceptions import ConnectionClosedError, ReadTimeoutError
 
-from .helpers import refused
+from .helpers import ROOT, refused
 
 ONE_TRY = Config(retries={"total_max_attempts": 1}, read_timeout=0.3)
 
@@ -109,3 +114,15 @@ def test_an_eksctl_stack_can_have_any_status(sandbox):
     assert [event["ResourceStatusReason"] for event in events if event["ResourceStatus"] == "CREATE_FAILED"] == [
         "No capacity"
     ]
+
+
+def test_the_users_profile_does_not_reach_the_sandbox():
+    script = 'echo "$NODEREADY_SUBNETS ${AWS_PROFILE-unset}"; exit 7'
+    command = [sys.executable, "-m", "tests.sandbox", "--", "sh", "-c", script]
+
+    result = subprocess.run(
+        command, cwd=ROOT, env={**os.environ, "AWS_PROFILE": "absent"}, capture_output=True, text=True
+    )
+
+    assert result.returncode == 7, result.stderr
+    assert re.fullmatch(r"subnet-\w+,subnet-\w+ unset\n", result.stdout)

@@ -102,4 +102,5 @@ def test_bulk_nodes_and_pods_look_real_and_the_simulator_survives_the_restart(cl
     assert all(map(is_ready, nodes + pods))
     assert {pod["spec"]["nodeName"] for pod in pods} == {node["metadata"]["name"] for node in nodes}
     assert cluster.kube.get("DaemonSet", "aws-node", "kube-system")["status"]["numberReady"] == 10
+    cluster.wait_for_dns()
     assert cluster.add_nodegroup("general", size=1)["status"] == "ACTIVE"

@@ -11,7 +11,8 @@ import pytest
 
 from tests.sandbox import ControlPlane, SandboxError, wait_until
 
-ROOT = Path(__file__).parents[3]
+from .helpers import ROOT
+
 OWNER = """
 import signal
 from tests.sandbox.processes import Workspace

@@ -4,7 +4,6 @@ import threading
 import traceback
 
 import botocore.config
-import botocore.session
 
 from ..eks.front import Eks
 from ..faults import Faults
@@ -33,11 +32,6 @@ class Cloud:
         self._regions = {}
         self._clients = {}
         self._client_lock = threading.Lock()
-        # No profile or file of the user's may shape the sandbox's own clients.
-        unset = (None, None, None, None)
-        self._session = botocore.session.Session(dict.fromkeys(("profile", "ca_bundle"), unset))
-        self._session.set_config_variable("config_file", "/nonexistent")
-        self._session.set_config_variable("credentials_file", "/nonexistent")
         self._forget()
         self.server = Server(AwsHandler, self)
 
@@ -94,7 +88,7 @@ class Cloud:
         key = (service, region or self.region, principal.access_key)
         with self._client_lock:
             if key not in self._clients:
-                self._clients[key] = self._session.create_client(
+                self._clients[key] = protocol.isolated_session().create_client(
                     service, key[1], endpoint_url=self.server.url, config=_CLIENT_CONFIG, **principal.credentials
                 )
             return self._clients[key]

@@ -6,6 +6,7 @@ import os
 import threading
 import uuid
 
+import moto.core.utils
 from moto.autoscaling.models import InstanceState, autoscaling_backends
 from moto.cloudformation.models import cloudformation_backends
 from moto.ec2.models import ec2_backends
@@ -17,6 +18,7 @@ from moto.utilities.utils import get_partition
 from werkzeug.test import Client
 
 from .principals import Principal
+from .protocol import isolated_session
 
 _FIRST_ACCOUNT = 123456789012
 _BACKENDS = (autoscaling_backends, cloudformation_backends, ec2_backends, iam_backends, sts_backends)
@@ -24,6 +26,8 @@ _BACKENDS = (autoscaling_backends, cloudformation_backends, ec2_backends, iam_ba
 _lock = threading.RLock()
 _accounts_in_use = set()
 _apps = {}
+# moto opens a session to word an error, which fails while a test has AWS_PROFILE name a missing profile.
+moto.core.utils.Session = isolated_session
 
 
 class MotoAccount:

@@ -2,6 +2,7 @@
 
 import functools
 import json
+import os
 import re
 import uuid
 from urllib.parse import parse_qs, parse_qsl, unquote, urlsplit
@@ -20,8 +21,17 @@ class AwsError(Exception):
 
 
 @functools.cache
+def isolated_session():
+    """A botocore session that no profile or file of the user's can shape."""
+    session = botocore.session.Session(dict.fromkeys(("profile", "ca_bundle"), (None, None, None, None)))
+    session.set_config_variable("config_file", os.devnull)
+    session.set_config_variable("credentials_file", os.devnull)
+    return session
+
+
+@functools.cache
 def service_model(service):
-    return botocore.session.get_session().get_service_model(service)
+    return isolated_session().get_service_model(service)
 
 
 @functools.cache

@@ -1,27 +1,20 @@
 """EKS add-ons: real workloads, whose health follows their pods."""
 
 import contextlib
-import json
 import uuid
 
 import yaml
 
 from ..kube.client import UNREACHABLE, KubeError, is_ready
 from . import pod_identity
+from .addon_versions import find_offer
 from .api import in_use, invalid, issue, operation, pick, timestamps
 from .state import ClusterPart
-from .versions import VERSIONS
 from .workloads import OFFERS
 
 _NAMESPACE = "kube-system"
 _CONFLICT = "Conflicts found when trying to apply. Will not continue due to resolve conflicts mode. Conflicts: "
 _UNHEALTHY = "The add-on is unhealthy because it doesn't have the desired number of replicas."
-
-
-def _offer(request):
-    if request["addonName"] not in OFFERS:
-        raise invalid(f"Addon {request['addonName']} specified is not supported")
-    return OFFERS[request["addonName"]]
 
 
 def _configuration(text, offer):
@@ -40,7 +33,7 @@ def _configuration(text, offer):
 
 
 def _checked_settings(request, cluster, addon_arn=None):
-    offer = _offer(request)
+    offer = find_offer(request)
     if "addonVersion" in request.params and request["addonVersion"] not in offer.versions(cluster.record["version"]):
         raise invalid("Addon version specified is not supported")
     _configuration(request.get("configurationValues", ""), offer)
@@ -171,7 +164,7 @@ def create_addon(request):
         "addonName": name,
         "clusterName": cluster.name,
         "addonArn": request.eks.arn(f"addon/{cluster.name}/{name}/{uuid.uuid4()}"),
-        "addonVersion": _offer(request).default_version(cluster.record["version"]),
+        "addonVersion": find_offer(request).default_version(cluster.record["version"]),
         "status": "CREATING",
         "health": {"issues": []},
         "tags": request.get("tags", {}),
@@ -274,49 +267,3 @@ def describe_addon(request):
 @operation
 def list_addons(request):
     return request.page("addons", sorted(request.cluster().addons))
-
-
-def _version_info(offer, version, cluster_versions):
-    compatibilities = [
-        {"clusterVersion": each, "platformVersions": ["*"], "defaultVersion": version == offer.default_version(each)}
-        for each in cluster_versions
-        if version in offer.versions(each)
-    ]
-    return {
-        "addonVersion": version,
-        "architecture": ["amd64", "arm64"],
-        "compatibilities": compatibilities,
-        "requiresConfiguration": False,
-        "requiresIamPermissions": offer.policy is not None,
-    }
-
-
-@operation
-def describe_addon_versions(request):
-    cluster_versions = [each for each in reversed(VERSIONS) if request.get("kubernetesVersion", each) == each]
-    found = []
-    for name, offer in OFFERS.items():
-        versions = [_version_info(offer, version, cluster_versions) for version in offer.all_versions()]
-        versions = [each for each in versions if each["compatibilities"]]
-        if versions and request.get("addonName", name) == name and offer.kind in request.get("types", [offer.kind]):
-            found.append(
-                {"addonName": name, "type": offer.kind, "addonVersions": versions, "publisher": "eks", "owner": "aws"}
-            )
-    return request.page("addons", found)
-
-
-@operation
-def describe_addon_configuration(request):
-    offer = _offer(request)
-    if request["addonVersion"] not in offer.all_versions():
-        raise invalid("Addon version specified is not supported")
-    schema = {"type": "object", "additionalProperties": False, "properties": {key: {} for key in offer.settings}}
-    identity = {
-        "serviceAccount": offer.account,
-        "recommendedManagedPolicies": [request.cloud.managed_policy(offer.policy)],
-    }
-    return {
-        **pick(request.params, "addonName", "addonVersion"),
-        "configurationSchema": json.dumps(schema),
-        "podIdentityConfiguration": [identity] if offer.account else [],
-    }

@@ -85,12 +85,13 @@ def load(simulation, zones, nodes, pods_per_node, labels):
     copied = {owner["uid"] for each in originals.values() for owner in each.get("ownerReferences", [])}
     daemon_sets = [each for each in kube.list("DaemonSet") if each["metadata"]["uid"] in copied]
     ignored = {"metadata": {"labels": {IGNORED_LABEL: "true"}}}
-    simulation.kubelet.ignore_node(f"node-{_STAMP}")
+    names = [f"node-bulk{number:05d}" for number in range(nodes)]
+    simulation.kubelet.serve_unwatched(names, kube.get("Node", names[0]))
     with plane.controllers_stopped():  # They must not see a ReplicaSet or a node before its pods.
         for key, metadata in originals.items():
             if key.startswith("/registry/pods/"):
                 kube.patch(kube.path("Pod", metadata["name"], metadata["namespace"]), ignored)
-        kube.patch(kube.path("Node", f"node-{_STAMP}"), ignored)
+        kube.patch(kube.path("Node", names[0]), ignored)
         stored = {key: plane.etcd.get(key) for key in originals}
         plane.programs["kube-apiserver"].stop()  # Filling its cache in one go is quicker than through a watch.
         for number in range(1, nodes):

@@ -49,7 +49,7 @@ class Kubelet:
         self._has_identity = has_identity
         self._report_error = report_error
         self._seen_nodes = set()
-        self._ignored = set()
+        self._unwatched = {}
         self._awaiting_pass = []
         self._reported = {}
         self._addresses = (str(_FIRST_POD_ADDRESS + offset) for offset in itertools.count())
@@ -71,9 +71,9 @@ class Kubelet:
         self.wake()
         done.wait(30)
 
-    def ignore_node(self, name):
-        """Keep a node's pods when it leaves the watch."""
-        self._ignored.add(name)
+    def serve_unwatched(self, names, node):
+        """Run new pods on nodes that the watch leaves out, as if each were `node`."""
+        self._unwatched.update(dict.fromkeys(names, node))
 
     def close(self):
         self._closed = True
@@ -138,9 +138,9 @@ class Kubelet:
     def _sync_pod(self, pod):
         metadata, node_name = pod["metadata"], pod["spec"]["nodeName"]
         path = f"/api/v1/namespaces/{metadata['namespace']}/pods/{metadata['name']}"
-        node = self.nodes.get(node_name)
+        node = self.nodes.get(node_name) or self._unwatched.get(node_name)
         if node is None:
-            if self.collect_orphans and node_name in self._seen_nodes and node_name not in self._ignored:
+            if self.collect_orphans and node_name in self._seen_nodes:
                 self._finalise(pod, path)
         elif "deletionTimestamp" in metadata:
             self._finalise(pod, path)
