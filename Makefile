@@ -1,6 +1,6 @@
 IN_ENV := scripts/with-env
 
-.PHONY: demo test lint types pytest sandbox
+.PHONY: demo test lint types pytest sandbox differential
 
 demo:
 	@$(IN_ENV) python -m tests.demo
@@ -20,3 +20,6 @@ pytest:
 
 sandbox:
 	@$(IN_ENV) python -m tests.sandbox
+
+differential:
+	$(IN_ENV) python -m tests.e2e.scheduling.differential

@@ -19,7 +19,15 @@ _ROLES = ["node-role.kubernetes.io/master", "node-role.kubernetes.io/control-pla
 _APPS = ["web", "db", "cache", "queue"]
 _CPU = ["50m", "100m", "0.1", "250m", ".25", "500m", "5e-1", "1", "1500m", "100000u"]
 _MEMORY = ["64Mi", "128Mi", "256Mi", "0.5Gi", "500M", "1e9", "1Gi", "1073741824", "2Gi", "262144Ki"]
-_SIZES = [("1", "2Gi"), ("2", "4Gi"), ("1930m", "7220Mi"), ("4", "8Gi"), ("3920m", "15e9"), ("8", "32Gi")]
+# Allocatable cpu, memory and pods, near those of t3.medium and m5.large to m5.4xlarge.
+_INSTANCES = [
+    ("1930m", "3300Mi", "17"),
+    ("1930m", "7220Mi", "29"),
+    ("3920m", "15e9", "58"),
+    ("7910m", "29Gi", "58"),
+    ("15890m", "58Gi", "110"),
+]
+_TINY = [("1", "2Gi", "4"), ("1930m", "520Mi", "4"), ("1930m", "1430Mi", "11")]
 
 
 @dataclass
@@ -33,7 +41,9 @@ class Workload:
 
 
 class Case:
-    def __init__(self, seed, most_nodes=8, most_replicas=6):
+    """Nodes come in node groups of EKS's usual sizes or, if `motley`, are each drawn alone and are often tiny."""
+
+    def __init__(self, seed, motley=False, most_nodes=8, most_replicas=6):
         self.seed = seed
         self.name = f"c{seed}"
         self._random = random.Random(seed)
@@ -41,7 +51,9 @@ class Case:
             f"{self.name}.test/{key}" for key in ("host", "zone", "disk", "rank")
         )
         self._zones = ["a", "b", "c"][: self._pick(1, 2, 3, 3)]
-        self.nodes = [self._node(index) for index in range(self._random.randint(1, most_nodes))]
+        count = self._random.randint(1, most_nodes)
+        kinds = [self._node_kind(motley) for _ in range(count if motley else self._pick(1, 1, 2, 3))]
+        self.nodes = [self._node(index, kinds[index % len(kinds)], motley) for index in range(count)]
         self.residents = [self._resident(index) for index in range(self._random.randint(0, 2 * len(self.nodes)))]
         names = self._random.sample(_APPS, self._pick(1, 1, 2, 2, 3))
         self.workloads = [self._workload(name, names, most_replicas) for name in names]
@@ -71,11 +83,8 @@ class Case:
     def _node_name(self):
         return f"{self.name}-gone" if self._chance(15) else self._pick(*self.nodes)["metadata"]["name"]
 
-    def _node(self, index):
-        name = f"{self.name}-n{index}"
-        labels = {"case": self.name, self._host: name, self._rank: str(self._random.randint(1, 9))}
-        if self._chance(95):
-            labels[self._zone] = labels[_AWS_ZONE] = self._pick(*self._zones)
+    def _node_kind(self, motley):
+        labels = {"case": self.name, self._rank: str(self._random.randint(1, 9))}
         if self._chance(70):
             labels[self._disk] = self._pick("ssd", "ssd", "hdd")
         taints = []
@@ -86,13 +95,22 @@ class Case:
             roles = self._pick(_ROLES, _ROLES[:1], _ROLES[1:])
             labels |= dict.fromkeys(roles, "")
             taints += [{"key": role, "effect": "NoSchedule"} for role in roles]
-        cpu, memory = self._pick(*_SIZES)
-        room = {"cpu": cpu, "memory": memory, "pods": self._pick("4", "11", "17", "29", "58", "110")}
+        cpu, memory, pods = self._pick(*_INSTANCES, *(_TINY if motley else ()))
+        room = {"cpu": cpu, "memory": memory, "pods": pods}
         room["ephemeral-storage"] = self._pick("18Gi", "76Gi")
         if self._chance(30):
             room[_GPU] = self._pick("1", "4")
         if self._chance(30):
             room["hugepages-2Mi"] = "1Gi"
+        return labels, taints, room
+
+    def _node(self, index, kind, motley):
+        labels, taints, room = kind
+        name = f"{self.name}-n{index}"
+        labels = {**labels, self._host: name}
+        if not motley or self._chance(95):
+            zone = self._pick(*self._zones) if motley else self._zones[index % len(self._zones)]
+            labels[self._zone] = labels[_AWS_ZONE] = zone
         return {
             "apiVersion": "v1",
             "kind": "Node",

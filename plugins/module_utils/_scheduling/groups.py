@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -13,6 +13,9 @@ from .cluster import EACH_NODE, Cluster
 from .pods import Wanted
 from .rules import Reason
 from .terms import Spread
+
+# Why each node is not meant for a pod. A chart's workloads mostly share one answer.
+_Targeting = dict[Hashable, list[Reason | None]]
 
 
 @dataclass(eq=False)
@@ -32,6 +35,12 @@ class Tally:
     def fewest(self) -> int:
         return 0 if self.starved else min(self.counts.values(), default=0)
 
+    @property
+    def most_added(self) -> int:
+        """To any one domain. The emptiest never holds more than the average."""
+        total = sum(self.counts.values()) + sum(member.replicas for member in self.members)
+        return self.max_skew + (0 if self.starved else total // len(self.counts) - self.fewest)
+
 
 @dataclass(eq=False)
 class Group:
@@ -47,10 +56,16 @@ class Group:
     anchors: list[Group] = field(default_factory=list)
     tallies: list[Tally] = field(default_factory=list)
 
+    @cached_property
+    def per_node(self) -> int:
+        """The most of its pods that any node can get, room aside."""
+        if self.pod.daemon or EACH_NODE in self.conflicts.get(self, ()):
+            return 1
+        return min([self.replicas, *(tally.most_added for tally in self.tallies if self in tally.members)])
+
     def slots(self, free: Mapping[str, int]) -> int:
         """The most of its pods that one node with this much room can take."""
-        most = 1 if self.pod.daemon or EACH_NODE in self.conflicts.get(self, ()) else self.replicas
-        return max(0, min(most, *(free.get(name, 0) // units for name, units in self.pod.demand.items())))
+        return max(0, min(self.per_node, *(free.get(name, 0) // units for name, units in self.pod.demand.items())))
 
     @property
     def helpers(self) -> set[Group]:
@@ -60,17 +75,21 @@ class Group:
 
 def make_groups(cluster: Cluster, wanted: Sequence[Wanted]) -> list[Group]:
     pods = (replace(pod, affinity=(), spreads=()) if pod.bypasses_scheduler else pod for pod in wanted)
-    groups = [group for pod in pods if (group := _screen(cluster, pod)).replicas > 0]
+    targeting: _Targeting = {}
+    groups = [group for pod in pods if (group := _screen(cluster, pod, targeting)).replicas > 0]
     for group in groups:
         _relate(cluster, group, groups)
     return groups
 
 
-def _screen(cluster: Cluster, pod: Wanted) -> Group:
+def _screen(cluster: Cluster, pod: Wanted, targeting: _Targeting) -> Group:
+    key = pod.placement, pod.node_name, pod.bypasses_scheduler
+    if key not in targeting:
+        targeting[key] = [rules.first_refusal(rule(pod, node) for rule in rules.TARGETING) for node in cluster.nodes]
     group = Group(pod, 0 if pod.daemon else pod.replicas)
     closed = {} if pod.bypasses_scheduler else cluster.closed_to(pod)
     for position, node in enumerate(cluster.nodes):
-        reason = rules.first_refusal(rule(pod, node) for rule in rules.TARGETING)
+        reason = targeting[key][position]
         if pod.daemon:
             if reason:
                 continue

@@ -134,12 +134,16 @@ class _Proof:
                     sizes[rival] = size
             if spare < 0:
                 return None
-            if sum(size * rivals[rival] for rival, size in sizes.items()) > spare:
+            if sum(size * self._most_on(node, rival, rivals[rival]) for rival, size in sizes.items()) > spare:
                 step = gcd(*sizes.values())
                 filled_at = (spare // step + 1) * step
                 for rival, size in sizes.items():
                     shares[rival] = max(shares.get(rival, 0.0), min(1.0, size / filled_at))
         return shares
+
+    def _most_on(self, node: int, rival: Group, pods: int) -> int:
+        shuns_itself = any(self.cluster.domains(key)[node] is not None for key in rival.conflicts.get(rival, ()))
+        return min(pods, 1 if shuns_itself else rival.per_node)
 
     def _lost_to_conflicts(self, weights: Mapping[int, float], siblings: int) -> float:
         lost = 0.0

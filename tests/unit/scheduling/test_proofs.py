@@ -52,5 +52,7 @@ def check(case):
 
 @pytest.mark.parametrize("first", [10_000, 20_000])
 def test_the_verdict_is_that_of_playing_out_every_run(first):
-    verdicts = Counter(check(Case(seed, most_nodes=4, most_replicas=4)) for seed in range(first, first + 600))
+    verdicts = Counter(
+        check(Case(seed, motley=True, most_nodes=4, most_replicas=4)) for seed in range(first, first + 600)
+    )
     assert min(verdicts[each] for each in (FITS, CANNOT_FIT, UNDECIDED)) > 0

@@ -1,0 +1,87 @@
+import pytest
+
+from ansible_collections.nodeready.aws.plugins.module_utils._scheduling.demands import host_ports, limits, requests
+from ansible_collections.nodeready.aws.plugins.module_utils._scheduling.pods import ResidentParser
+from ansible_collections.nodeready.aws.plugins.module_utils._scheduling.quantities import QuantityError, amount, spell
+
+
+@pytest.mark.parametrize("text", ["500m", "0.5", 0.5, ".5", "+0.50", "5e-1", "5E-1", "500000u", "500000000n", " 500m "])
+def test_half_a_core_in_every_spelling(text):
+    assert amount("cpu", text) == 500
+
+
+@pytest.mark.parametrize(
+    ("text", "units"),
+    [
+        *(("1Gi", 2**30), ("1.5Gi", 3 * 2**29), ("1G", 10**9), ("1e9", 10**9), ("1e+9", 10**9), (1e9, 10**9)),
+        *(("1E", 10**18), ("1Ei", 2**60), ("1E3", 1000), ("12k", 12000), ("1.", 1), ("100m", 1), (None, 0)),
+    ],
+)
+def test_memory_is_rounded_up_to_bytes(text, units):
+    assert amount("memory", text) == units
+
+
+@pytest.mark.parametrize("text", ["", "1GB", "1K", "1gi", "1 Gi", "1,5", "0x10", "1e", "1e99999999", True, [1]])
+def test_what_is_no_quantity_is_refused(text):
+    with pytest.raises(QuantityError):
+        amount("memory", text)
+
+
+@pytest.mark.parametrize(("name", "text"), [("cpu", "1500m"), ("cpu", "2"), ("memory", "512Mi"), ("memory", "500M")])
+def test_an_amount_is_spelled_as_people_write_it(name, text):
+    assert spell(name, amount(name, text)) == text
+
+
+def container(cpu=None, side="requests", **more):
+    return {"name": "main", "resources": {side: {"cpu": cpu}} if cpu else {}, **more}
+
+
+def sidecar(cpu, **more):
+    return container(cpu, restartPolicy="Always", **more)
+
+
+@pytest.mark.parametrize(
+    ("spec", "millicores"),
+    [
+        ({"containers": [container("1"), container("200m")]}, 1200),
+        ({"containers": [container("1", "limits")]}, 1000),
+        ({"containers": [{"resources": {"requests": {"cpu": "0"}, "limits": {"cpu": "1"}}}]}, None),
+        ({"containers": [container("1")], "initContainers": [container("3"), container("2")]}, 3000),
+        ({"containers": [container("1")], "initContainers": [sidecar("1")]}, 2000),
+        ({"containers": [container("1")], "initContainers": [sidecar("1"), container("3")]}, 4000),
+        ({"containers": [container("1")], "initContainers": [container("3"), sidecar("1")]}, 3000),
+        ({"containers": [container("1")], "overhead": {"cpu": "250m"}}, 1250),
+        ({"containers": [container("1")], "resources": {"requests": {"cpu": "2"}}}, 2000),
+        ({"containers": [container()], "resources": {"limits": {"cpu": "2"}}}, 2000),
+        ({"containers": [container("1")], "resources": {"limits": {"cpu": "2"}}}, 1000),
+        ({"containers": [container("100u"), container("100u")]}, 2),
+    ],
+)
+def test_cpu_is_counted_as_the_scheduler_counts_it(spec, millicores):
+    demand = requests({"spec": spec})
+    assert (demand.get("cpu"), demand["pods"]) == (millicores, 1)
+
+
+def test_overhead_adds_only_to_limits_that_are_set():
+    spec = {"containers": [container("1", "limits")], "overhead": {"cpu": "250m", "memory": "1Gi"}}
+    assert limits({"spec": spec}) == {"cpu": 1250}
+
+
+@pytest.mark.parametrize(
+    ("asked", "reason", "held"), [("1", "", 2000), ("3", "Deferred", 3000), ("3", "Infeasible", 2000)]
+)
+def test_a_pod_being_resized_holds_the_larger_amount(asked, reason, held):
+    parse = ResidentParser()
+    pod = {"metadata": {"name": "a", "namespace": "b"}, "spec": {"containers": [container(asked)]}}
+    parse(pod)
+    status = {"containerStatuses": [container("2")], "conditions": [{"type": "PodResizePending", "reason": reason}]}
+    assert parse({**pod, "status": status}).demand["cpu"] == held
+
+
+def test_host_ports_are_those_of_lasting_containers():
+    def listening(port):
+        return {"ports": [{"containerPort": port}]}
+
+    spec = {"containers": [listening(1)], "initContainers": [listening(2), sidecar("1", **listening(3))]}
+    assert host_ports(spec) == ()
+    assert [port.number for port in host_ports({**spec, "hostNetwork": True})] == [1, 3]
