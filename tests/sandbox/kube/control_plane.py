@@ -88,12 +88,14 @@ class ControlPlane:
         self.directory = self._workspace.directory
         self.authority = Authority("kubernetes")
         self.egress = self._own(EgressProxy(self.directory))
-        self._admin_token = secrets.token_hex(16)
+        # Each component goes by its real name, which a webhook's match conditions can see.
+        users = ("sandbox-admin", "system:kube-controller-manager", "system:kube-scheduler", "system:node:simulated")
+        self._tokens = {user: secrets.token_hex(16) for user in users}
         write = self._workspace.write
         self.ca_file = write("ca.crt", self.authority.pem)
         write("serving.pem", self.authority.issue(HOST))
         write("accounts.key", key_pem(new_key()))
-        write("tokens.csv", f"{self._admin_token},sandbox-admin,sandbox-admin,system:masters\n")
+        write("tokens.csv", "".join(f"{token},{user},{user},system:masters\n" for user, token in self._tokens.items()))
         write("egress.json", json.dumps(self.egress.configuration))
         self._token_webhook = self.write_kubeconfig(self._own(Server(_TokenReview, self)).url, "unused")
 
@@ -120,7 +122,10 @@ class ControlPlane:
     def _start_apiserver(self):
         self._port = free_port()
         self.url = f"https://{HOST}:{self._port}"
-        self.kube = self._own(Kube(self.url, self.authority.client_context(), self._admin_token))
+        self.kube, self.kubelet_kube = (
+            self._own(Kube(self.url, self.authority.client_context(), self._tokens[user]))
+            for user in ("sandbox-admin", "system:node:simulated")
+        )
         self._run_apiserver()
 
     def _run_apiserver(self):
@@ -149,7 +154,10 @@ class ControlPlane:
         self._run("kube-apiserver", flags + self._apiserver_flags).wait_healthy(self.kube.healthy)
 
     def _start_controllers(self):
-        common = [f"--kubeconfig={self.kubeconfig}", *_CLIENT_FLAGS]
+        def run(name, flags):
+            kubeconfig = self.write_kubeconfig(self.url, self._tokens[f"system:{name}"])
+            self._run(name, [f"--kubeconfig={kubeconfig}", *_CLIENT_FLAGS, *flags])
+
         if self._wanted["kube-controller-manager"]:
             flags = [
                 "--root-ca-file=ca.crt",
@@ -161,9 +169,9 @@ class ControlPlane:
                 "--node-eviction-rate=0",
                 "--pvclaimbinder-sync-period=1s",
             ]
-            self._run("kube-controller-manager", common + flags + self._controller_manager_flags)
+            run("kube-controller-manager", flags + self._controller_manager_flags)
         if self._wanted["kube-scheduler"]:
-            self._run("kube-scheduler", common + self._scheduler_flags)
+            run("kube-scheduler", self._scheduler_flags)
 
     def _wait_for_defaults(self):
         def defaults_made():

@@ -56,7 +56,7 @@ class Simulation:
         }
         self.kubelet = None
         self.accounts = self.own(Informer(kube, "/api/v1/serviceaccounts", self.wake))
-        self.kubelet = self.own(Kubelet(kube, has_identity, report_error))
+        self.kubelet = self.own(Kubelet(plane.kubelet_kube, has_identity, report_error))
 
     def wake(self):
         if self.kubelet:
