@@ -13,7 +13,7 @@ from .._kube.errors import KubeDenied
 from .._kube.records import Node
 from .._parallel import start
 from .._readiness.deadlock import deadlock_risks
-from .._readiness.findings import WARNING, Check, Finding
+from .._readiness.findings import ERROR, WARNING, Check, Finding
 from .._readiness.judge import Probing, judge
 from .._readiness.nodegroups import judge_groups
 from .._readiness.nodes import group_ref
@@ -115,6 +115,11 @@ class GroupWatch:
             # A group that does not exist yet is no fault here, but a failed stack in its place is.
             from_aws = judge_groups(snapshot, self._wanted, nodes_known=False)[name]
             findings = [each for each in from_aws if group or each.code != "nodegroup_missing"]
+            if group and group["status"] == "CREATING":
+                # With no nodes to judge by, a failing launch is the only sign that the group will not come up.
+                findings = [
+                    replace(each, severity=ERROR) if each.code == "launch_failed" else each for each in findings
+                ]
         checks = [Check.of("nodegroup", findings)]
         report = build_report(checks, self._ignore, self._ages.update(checks, watch.deadline.clock.now()))
         nodes = tuple(node for node in snapshot.nodes if node.group == name) if seen else None
