@@ -209,7 +209,8 @@ options:
         type: bool
   on_failed:
     description:
-      - What to do when the group is C(CREATE_FAILED), or only its failed eksctl stack exists.
+      - What to do when the group is C(CREATE_FAILED), or only its failed eksctl stack exists. A group that is still
+        C(CREATING) counts too, once its cause is permanent and the task asks for other immutable settings.
       - V(recreate) deletes the failed group and creates it again. It refuses if the group runs workloads, or
         if that cannot be checked. A stack is never deleted.
     type: str

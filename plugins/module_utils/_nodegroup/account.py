@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Callable, Hashable, Sequence
-from concurrent.futures import Future
+from math import inf
 from typing import Any, TypeVar
 
 from .._aws.errors import AwsError, AwsNotFound
 from .._aws.session import Aws
-from .._parallel import each, start
+from .._gate.cache import Cache
+from .._parallel import each
 from .._wait import Deadline, retry
 from .images import Machine
 from .preflight.network import Routing
@@ -28,8 +28,7 @@ class Account:
     def __init__(self, aws: Aws, deadline: Deadline) -> None:
         self._aws = aws
         self._deadline = deadline
-        self._lock = threading.Lock()
-        self._answers: dict[Hashable, Future[Any]] = {}
+        self._answers = Cache(deadline.clock)
 
     def template(self, ref: TemplateRef) -> Template | None:
         return self._once(ref, lambda: self._read_template(ref))
@@ -109,11 +108,7 @@ class Account:
         return role
 
     def _once(self, question: Hashable, read: Callable[[], T]) -> T:
-        with self._lock:
-            if question not in self._answers:
-                self._answers[question] = start(read)
-            answer: Future[T] = self._answers[question]
-        return answer.result()
+        return self._answers.get(question, inf, read)
 
 
 def _filter(name: str, values: Sequence[str]) -> list[Json]:

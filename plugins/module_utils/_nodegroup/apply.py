@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -25,6 +24,7 @@ class Writer:
     def __init__(self, run: Run, scope: Scope, follower: Follower) -> None:
         self._run, self._scope, self._follower = run, scope, follower
         self._name = follower.name
+        self.sent: list[Step] = []
 
     def create(self, step: Step) -> bool:
         """False when the group turns out to exist, made by another run or by an attempt whose reply was lost."""
@@ -38,13 +38,17 @@ class Writer:
                 if self._follower.read() is None:
                     return Pending(f"{self._name}: {error.detail}")
                 self._run.changed = True
+                self.sent.append(step)
                 return False
             return True
 
         return self._until_accepted(attempt)
 
-    def delete(self, step: Step) -> None:
+    def delete(self, step: Step, last_look: Callable[[], None] = lambda: None) -> None:
+        """`last_look` runs just before each attempt, and raises to keep the group."""
+
         def attempt() -> bool | Pending:
+            last_look()
             try:
                 self._follower.group = self._send(step)["nodegroup"]
             except AwsNotFound:
@@ -63,12 +67,11 @@ class Writer:
     def update(self, planner: Planner, *, wait: bool) -> None:
         """Plans again before every step, since a step takes time in which an autoscaler or another run may act."""
         follower = self._follower
-        sent: Counter[tuple[str, ...]] = Counter()
         if wait and follower.group and follower.group["status"] == "UPDATING":
             self._join(planner)
         while follower.group and (steps := planner.update(follower.group).steps):
             step = steps[0]
-            if sent[step.lines] == _MOST_REPEATS:
+            if self.sent.count(step) == _MOST_REPEATS:
                 raise NodereadyError(f"Something keeps undoing this in node group {self._name}: {step.summary}.")
             if step.operation in _UPDATE_TYPES and follower.group["status"] in BUSY:
                 if self._join(planner):
@@ -78,7 +81,6 @@ class Writer:
             reply = self._send_unless_busy(step)
             if reply is None:
                 continue
-            sent[step.lines] += 1
             if "update" in reply and len(steps) == 1 and not wait:
                 follower.group = {**(follower.read() or follower.group), "status": "UPDATING"}
                 return
@@ -133,6 +135,7 @@ class Writer:
         else:
             named = {"clusterName": self._scope.name, "nodegroupName": self._name}
         reply = write(self._run, self._scope.aws, step.operation, **named, **step.request)
+        self.sent.append(step)
         for line in step.lines:
             self._run.progress(f"{self._name}: {line}")
         return reply

@@ -12,6 +12,7 @@ from .._text import some
 from .apply import Writer
 from .follow import Follower, GroupBroken, UpdateFailed
 from .hazards import Hazards
+from .immutable import immutable_changes
 from .outcome import describe, findings_of, warnings_of
 from .planner import Planner
 from .preflight.checks import run_checks
@@ -76,6 +77,8 @@ class Convergence:
     def _prepare_deletion(self) -> None:
         live = self._follower.read()
         self.plan = Plan(live, (deletion(live),) if live and live["status"] != "DELETING" else ())
+        if live is None:
+            self._follower.look()
 
     def _prepare(self) -> None:
         follower, wanted = self._follower, self.wanted
@@ -83,7 +86,7 @@ class Convergence:
         self.plan = Plan(live)
         old = self._scope.describe(wanted.replaces) if wanted.replaces else None
         self._replacement = Replacement(self.run, self._scope, wanted, old) if old else None
-        if live and live["status"] not in (*FAILED, "DELETING"):
+        if live and live["status"] not in (*FAILED, "DELETING") and not self._given_up(live):
             self.plan = self._planner.update(live)
         else:
             self.plan = Plan(live, (*self._clear_the_way(live), self._planner.create(old)))
@@ -95,6 +98,11 @@ class Convergence:
         if self._replacement:
             self._replacement.check()
 
+    def _given_up(self, live: Json) -> bool:
+        """EKS calls a doomed group CREATING for 15 minutes or more. A task that has been corrected need not wait."""
+        corrected = live["status"] == "CREATING" and bool(immutable_changes(self.wanted, live, None))
+        return corrected and self.wanted.recreate_failed and self._follower.look().report.hopeless
+
     def _clear_the_way(self, live: Json | None) -> tuple[Step, ...]:
         """What must go before the group can be created. A failure in its place is only passed over on request."""
         follower, recreate = self._follower, self.wanted.recreate_failed
@@ -104,15 +112,15 @@ class Convergence:
         if live is None and stack_failed and not recreate:
             raise GroupBroken(f"{follower.broken()}\nOr set on_failed: recreate to create the group beside the stack.")
         if live:
-            if live["status"] != "CREATE_FAILED" or not recreate:
+            if live["status"] == "DELETE_FAILED" or not recreate:
                 raise follower.broken()
             self._require_no_workloads()
         # That look was at what came before, and says nothing of the group to be.
         follower.health = None
-        return (deletion(live, " (CREATE_FAILED)"),) if live else ()
+        return (deletion(live, " (it never came up)"),) if live else ()
 
     def _require_no_workloads(self) -> None:
-        refusal = f"Node group {self.wanted.name} is CREATE_FAILED, but on_failed: recreate does not delete it, as"
+        refusal = f"Node group {self.wanted.name} never came up, but on_failed: recreate does not delete it, as"
         way_out = "Delete it with state: absent, or move to a new group with 'replaces'."
         if reason := self._scope.watch.unreachable():
             raise NodereadyError(f"{refusal} it may run workloads: {reason} {way_out}")
@@ -165,6 +173,9 @@ class Convergence:
             created = follower.group is None and self._writer.create(self.plan.steps[-1])
         if not created:
             self._writer.update(self._planner, wait=self._wait)
+        if tuple(self._writer.sent) != self.plan.steps:
+            # Some of the plan was in flight already, or was overtaken by what was.
+            self.plan = replace(self.plan, steps=tuple(self._writer.sent))
         if self.run.changed:
             self._scope.watch.forget()
         if self._wait:
@@ -195,7 +206,7 @@ class Convergence:
         reports = [self._preflight, self._hazards, *([self._replacement.report] if self._replacement else ())]
         for line in warnings_of(self.wanted.name, reports, health, failed=bool(self.error)):
             self.run.warn(line)
-        if health and health.nodes is None and not self.error:
+        if self._follower.group and health and health.nodes is None and not self.error:
             self.run.warn(self._scope.why_unchecked())
         result = {
             **describe(self.plan.after if predicted else self._follower.group, health),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Iterable
 
 from .._errors import NodereadyError, TransientError, WaitTimeout
 from .._kube.errors import KubeError
@@ -33,10 +33,14 @@ class Drain:
         self._may_stay_pending: set[str] = set()
         self._pending_before: Counter[str] = Counter()
 
-    def empty(self, may_stay_pending: Collection[str]) -> None:
-        """Returns after a look at all nodes, new ones included, has found each cordoned and without tenants."""
+    def begin(self, may_stay_pending: Iterable[str]) -> None:
+        """Pods that are Pending already, and those of the workloads named, will not hold the drain up."""
         self._pending_before = Counter(pod.owner for pod in self._pending_pods())
         self._may_stay_pending = set(may_stay_pending)
+
+    def empty(self) -> None:
+        """Returns after a look at all nodes, new ones included, has found each cordoned and without tenants."""
+        self._wait("the moved pods to start", self._unsettled)
         while True:
             nodes = self._survey.nodes()
             opened = [node for node in nodes if not node.cordoned]
@@ -84,8 +88,10 @@ class Drain:
                 return Pending(f"{self._group}: draining {node.name}, waiting for pod {leaving} to stop")
             return self._unsettled()
 
+        self._wait(f"node {node.name} to drain", poll)
+
+    def _wait(self, what: str, poll: Callable[[], Pending | None]) -> None:
         deadline = self._run.deadline.within(self._rules.timeout)
-        what = f"node {node.name} to drain"
         wait_for(what, poll, deadline, interval=KUBERNETES_POLL_SECONDS, progress=self._run.progress)
 
     def _refuse_newcomers(self, tenants: list[Tenant]) -> None:

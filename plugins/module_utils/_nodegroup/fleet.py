@@ -19,7 +19,7 @@ from .plan_create import creation, launched_types
 from .scaling import desired_size
 from .scope import Json, Scope, await_control_plane
 from .steps import Plan
-from .wanted import Defaults, Wanted
+from .wanted import Defaults, Wanted, absent
 
 
 @dataclass(frozen=True)
@@ -87,10 +87,7 @@ def _unlisted(run: Run, scope: Scope, groups: Sequence[Wanted]) -> list[Converge
     known = {name for group in groups for name in (group.name, group.replaces)}
     names = scope.aws.items("eks", "ListNodegroups", "nodegroups", clusterName=scope.name)
     ignore = tuple(run.params["ignore"] or ())
-    return [
-        Convergence(run, scope, Wanted(name, present=False, ignore=ignore), Defaults())
-        for name in sorted(set(names) - known)
-    ]
+    return [Convergence(run, scope, absent(name, ignore), Defaults()) for name in sorted(set(names) - known)]
 
 
 def _may_purge(run: Run, listed: Sequence[Convergence], unlisted: Sequence[Convergence]) -> bool:

@@ -68,3 +68,13 @@ def version_of_release(release: str | None) -> str | None:
     """The Kubernetes version in 1.34.1-20251120 or 1.34-2025.11.14. Bottlerocket's 1.50.0-8c9d2f1a has none."""
     match = re.fullmatch(r"(\d+\.\d+)(\.\d+-20\d{6}|-20\d\d\.\d\d\.\d\d)", release or "")
     return match[1] if match else None
+
+
+def is_older_release(release: str, than: str) -> bool:
+    """False when the two cannot be compared. What follows Bottlerocket's version number is a commit, not a date."""
+
+    def numbers(name: str) -> list[int]:
+        dated = name if version_of_release(name) else name.partition("-")[0]
+        return [int(part) for part in re.findall(r"\d+", dated)]
+
+    return 0 < len(numbers(release)) == len(numbers(than)) and numbers(release) < numbers(than)

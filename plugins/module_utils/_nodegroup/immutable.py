@@ -11,12 +11,16 @@ from .templates import Template
 from .wanted import Wanted, same_role
 
 
+def immutable_changes(wanted: Wanted, live: Mapping[str, Any], template: Template | None) -> list[str]:
+    return [f"{option} ({_shown(old)} to {_shown(new)})" for option, old, new in _changes(wanted, live, template)]
+
+
 def refuse_immutable_changes(wanted: Wanted, live: Mapping[str, Any], template: Template | None) -> None:
-    changes = [f"{option} ({_shown(old)} to {_shown(new)})" for option, old, new in _changes(wanted, live, template)]
-    if changes:
+    if changes := immutable_changes(wanted, live, template):
+        restart = " If it is failing to come up, set on_failed: recreate." if live["status"] == "CREATING" else ""
         raise InputError(
             f"EKS cannot change {' or '.join(changes)} in node group {wanted.name}, so nothing was changed. "
-            f"To move to a new group, give the task a new name and 'replaces: {wanted.name}'."
+            f"To move to a new group, give the task a new name and 'replaces: {wanted.name}'.{restart}"
         )
 
 

@@ -10,7 +10,7 @@ from .._aws.results import as_result
 from .._errors import InputError
 from .._tags import MapChange, map_change
 from .._text import counted
-from .images import CUSTOM, minor
+from .images import CUSTOM, is_older_release, minor
 from .immutable import refuse_immutable_changes
 from .marks import for_eks, live_taints, taint_change
 from .scaling import desired_size
@@ -163,6 +163,11 @@ def _refuse_impossible_version(wanted: Wanted, live: Mapping[str, Any]) -> None:
         raise InputError(
             f"Node group {wanted.name} runs Kubernetes {live['version']}, and EKS cannot take it back to "
             f"{wanted.version}, so nothing was changed."
+        )
+    elif is_older_release(wanted.release_version or "", live.get("releaseVersion", "")):
+        raise InputError(
+            f"Node group {wanted.name} runs release {live['releaseVersion']}, and EKS cannot take it back to "
+            f"{wanted.release_version}, so nothing was changed. A new group with 'replaces' can have it."
         )
 
 

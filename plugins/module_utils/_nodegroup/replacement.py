@@ -63,12 +63,11 @@ class Replacement:
         if not self._going and self._follower.read():
             self.check(leaving_groups)
             drain = self._drain()
-            accepted = [owner for code, owner in self.report.ignored if code == "pods_do_not_fit"]
-            drain.empty(accepted)
+            drain.begin(owner for code, owner in self.report.ignored if code == "pods_do_not_fit")
+            drain.empty()
             require_successor()
-            # The look at the new group took time, in which an autoscaler may have regrown the old one.
-            drain.empty(accepted)
-            Writer(self._run, self._scope, self._follower).delete(deletion(self.old))
+            # An autoscaler may regrow the old group at any time, so it is drained again at the last moment.
+            Writer(self._run, self._scope, self._follower).delete(deletion(self.old), last_look=drain.empty)
         if self._follower.group:
             self._follower.until_gone()
 

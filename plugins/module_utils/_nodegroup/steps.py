@@ -28,7 +28,7 @@ _NOT_SETTINGS = ("status", "health", "createdAt", "modifiedAt", "resources", "no
 class Step:
     operation: str
     # Without the members that name the group.
-    request: Json
+    request: Json = field(compare=False)
     # For the user, one line for each thing that changes.
     lines: tuple[str, ...]
     # The group as it will then be described, or None once it is deleted.

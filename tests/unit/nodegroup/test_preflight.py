@@ -24,6 +24,7 @@ from .builders import codes, template
         ("kubernetes.io/role", True),
         ("node-restriction.kubernetes.io/x", True),
         ("k8s.io/x", True),
+        ("eks.amazonaws.com/x", True),
         ("node.kubernetes.io/lifecycle", False),
         ("a.kubelet.kubernetes.io/x", False),
         ("topology.kubernetes.io/zone", False),

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 
-from ..._aws.errors import AwsError, AwsUnreachable
+from ..._aws.errors import AwsDenied, AwsError, AwsUnreachable
 from ..._kube.errors import KubeError, KubeUnreachable, KubeUntrusted
 from ..._kube.records import Node, Workload
 from ..._parallel import each
@@ -168,8 +169,9 @@ class Preflight:
         daemons = scope.watch.kube.items("/apis/apps/v1/daemonsets", lambda raw: Workload.parse("DaemonSet", raw))
         if cnis(Snapshot(workloads=tuple(daemons))):
             return ()
-        addon = scope.aws.find("eks", "DescribeAddon", "addon", clusterName=scope.name, addonName="vpc-cni")
-        if addon and addon["status"] == "CREATING":
-            return ()
+        with suppress(AwsDenied):
+            addon = scope.aws.find("eks", "DescribeAddon", "addon", clusterName=scope.name, addonName="vpc-cni")
+            if addon and addon["status"] == "CREATING":
+                return ()
         nodes = scope.watch.kube.items("/api/v1/nodes", Node.parse)
         return [missing_cni(scope.name, nodes, desired_size(self._group))]

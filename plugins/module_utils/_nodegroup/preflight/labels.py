@@ -1,4 +1,4 @@
-"""Labels that EKS accepts but the kubelet will not start with. Pure."""
+"""Labels that EKS refuses, or accepts although the kubelet will not start with them. Pure."""
 
 from __future__ import annotations
 
@@ -15,27 +15,24 @@ _OPEN_KEYS = frozenset(
         "beta.kubernetes.io/os",
         "failure-domain.beta.kubernetes.io/region",
         "failure-domain.beta.kubernetes.io/zone",
-        "kubernetes.io/arch",
-        "kubernetes.io/hostname",
-        "kubernetes.io/os",
         "topology.kubernetes.io/region",
         "topology.kubernetes.io/zone",
     }
 )
+_SET_BY_EKS = ("kubernetes.io", "k8s.io", "eks.amazonaws.com")
 
 
 def check_labels(keys: Iterable[str]) -> Iterator[Finding]:
     for key in keys:
         domain, _slash, name = key.rpartition("/")
-        if _under(domain, _RESERVED_DOMAINS) and not _under(domain, _OPEN_DOMAINS) and key not in _OPEN_KEYS:
-            yield Finding(
-                "label_refused",
-                ERROR,
-                f"Label/{key}",
-                f"The kubelet refuses to start with the label {key}, so no new node would join.",
-                f"Use a key outside kubernetes.io and k8s.io, or node.kubernetes.io/{name}.",
-                PERMANENT,
-            )
+        if domain in _SET_BY_EKS:
+            message = f"EKS reserves the labels under {domain}."
+        elif _under(domain, _RESERVED_DOMAINS) and not _under(domain, _OPEN_DOMAINS) and key not in _OPEN_KEYS:
+            message = "The kubelet refuses to start with this label, so no new node would join."
+        else:
+            continue
+        remedy = f"Use a key such as {name} or node.kubernetes.io/{name}."
+        yield Finding("label_refused", ERROR, f"Label/{key}", message, remedy, PERMANENT)
 
 
 def _under(domain: str, parents: tuple[str, ...]) -> bool:
