@@ -9,8 +9,8 @@ from ansible_collections.nodeready.aws.plugins.module_utils._aws.results import 
 from ansible_collections.nodeready.aws.plugins.module_utils._nodegroup.images import Machine
 from ansible_collections.nodeready.aws.plugins.module_utils._nodegroup.plan_create import creation
 from ansible_collections.nodeready.aws.plugins.module_utils._nodegroup.plan_update import plan_update
-from tests.support.nodegroups import assert_converged, random_options
 
+from ...support.nodegroups import assert_converged, random_options
 from .builders import ROLE, live, on_template, template, validated, wanted
 
 CLUSTER_VERSION = "1.35"

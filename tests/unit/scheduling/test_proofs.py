@@ -9,7 +9,8 @@ from ansible_collections.nodeready.aws.plugins.module_utils._scheduling.cluster 
 from ansible_collections.nodeready.aws.plugins.module_utils._scheduling.fit import CANNOT_FIT, FITS, UNDECIDED, judge
 from ansible_collections.nodeready.aws.plugins.module_utils._scheduling.groups import make_groups
 from ansible_collections.nodeready.aws.plugins.module_utils._scheduling.guarantee import guaranteed
-from tests.support.scheduling_cases import Case
+
+from ...support.scheduling_cases import Case
 
 
 def endings(cluster, groups):
