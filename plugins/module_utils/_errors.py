@@ -25,7 +25,7 @@ class TransientError(NodereadyError):
 
 
 class WaitTimeout(NodereadyError):
-    """The deadline passed while something was still converging."""
+    """The deadline passed while something was still converging. If the last poll failed, that is its __cause__."""
 
 
 def require_library(name: str, package: str | None = None) -> ModuleType:

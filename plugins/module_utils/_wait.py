@@ -89,7 +89,7 @@ def wait_for(
                 progress(outcome.status)
             last = outcome
         if deadline.expired:
-            raise _timeout(what, deadline, last, fault)
+            raise _timeout(what, deadline, last, fault) from fault
         deadline.sleep(min(pause, interval))
         pause = min(pause * 2, interval)
 

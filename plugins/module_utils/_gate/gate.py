@@ -10,11 +10,14 @@ from typing import Any, TypeVar
 
 from .._aws.lookup import ClusterNotFound
 from .._errors import NodereadyError, WaitTimeout
+from .._install.judge import INSTALL_CHECKS, not_judged
+from .._install.manifests import as_text, read_manifests
+from .._install.rehearsal import Rehearsal
 from .._parallel import start_each
 from .._readiness.findings import ERROR, PERMANENT, Check, Finding
 from .._readiness.judge import CHECK_NAMES, Probing, asleep, judge
 from .._readiness.nodes import count_nodes
-from .._readiness.probes import basic_probes
+from .._readiness.probes import Answer, Outcome, basic_probes
 from .._readiness.report import Ages, Report, build_report
 from .._readiness.snapshot import Snapshot
 from .._readiness.summary import failure_message, progress_line, success_message
@@ -32,6 +35,7 @@ _COURTESY_SECONDS = 1.0
 _OVERTIME_SECONDS = 12.0
 _REJUDGE_SECONDS = 0.5
 _CONVERSION_SECONDS = 3.0
+_UNANSWERED = Answer(Outcome.FAULT, "It was still unanswered when time ran out")
 
 
 @dataclass(frozen=True)
@@ -53,6 +57,8 @@ class Gate:
     def __init__(self, run: Run) -> None:
         self._run = run
         self._wanted = read_wanted(run.params)
+        self._manifests = read_manifests(as_text(run.params["manifests"])) if self._wanted.has_manifests else ()
+        self._rehearsal: Rehearsal | None = None
         self._observer = Observer(run)
         self._ages = Ages()
         self.last: Look | None = None
@@ -68,18 +74,30 @@ class Gate:
 
     def _confirmed_look(self) -> Look:
         snapshot = self._observer.snapshot(self._wanted)
-        report, probing = self._probe_and_judge(snapshot)
+        report, probing = self._probe_and_judge(snapshot, rehearse=self._worth_rehearsing(snapshot))
         if report.hopeless:
             # A snapshot is many reads, and can catch the cluster between two steps. Giving up takes a second one.
             self._run.deadline.sleep(_REJUDGE_SECONDS)
             snapshot = self._observer.snapshot(self._wanted)
             report = self._judge(snapshot, probing)
+        if report.ready and self._manifests and not self._rehearsal:
+            report = self._probe_and_judge(snapshot, rehearse=True)[0]
         return Look(report, snapshot)
 
     def _judge(self, snapshot: Snapshot, probing: Probing) -> Report:
-        return self._report(judge(snapshot, self._wanted, probing), snapshot)
+        checks = judge(snapshot, self._wanted, probing)
+        if self._rehearsal:
+            return self._report([*checks, *self._rehearsal.checks(checks)], snapshot)
+        reason = "The cluster itself is not ready." if self._manifests else "No manifests were given."
+        return self._report([*checks, *not_judged(reason, bears_on_install=bool(self._manifests))], snapshot)
 
-    def _probe_and_judge(self, snapshot: Snapshot) -> tuple[Report, Probing]:
+    def _worth_rehearsing(self, snapshot: Snapshot) -> bool:
+        """On a sick cluster a chart would only repeat the symptoms, at the cost of listing every pod at each look."""
+        if not self._manifests:
+            return False
+        return build_report(judge(snapshot, self._wanted, Probing()), self._ignored(snapshot)).ready
+
+    def _probe_and_judge(self, snapshot: Snapshot, *, rehearse: bool) -> tuple[Report, Probing]:
         """Judges as answers come in, so that one silent webhook cannot delay a verdict that is certain without it."""
         kube, clock = self._observer.kube, self._run.deadline.clock
         probes = basic_probes(snapshot, self._wanted)
@@ -88,33 +106,41 @@ class Gate:
         conversions = start_each(
             partial(self._observer.reader.conversion_error, seconds=_CONVERSION_SECONDS), converters
         )
-        futures: list[Future[Any]] = [*answers, *conversions]
+        self._rehearsal = None  # The last look's pods go before the next are listed.
+        self._rehearsal = Rehearsal(kube, snapshot, self._wanted, self._manifests) if rehearse else None
+        futures: list[Future[Any]] = [*answers, *conversions, *(self._rehearsal.futures if self._rehearsal else ())]
         started = clock.now()
         give_up = started + max(self._run.deadline.remaining, _OVERTIME_SECONDS)
         while True:
             unfinished = wait(futures, _REJUDGE_SECONDS).not_done
+            overdue = clock.now() >= give_up
             errors = zip(converters, _so_far(conversions), strict=True)
             probing = Probing(
-                list(zip(probes, _so_far(answers), strict=True)),
+                list(zip(probes, _so_far(answers, _UNANSWERED if overdue else None), strict=True)),
                 {webhook.configuration: error for webhook, error in errors if error},
+                self._rehearsal.collect() if self._rehearsal else (),
             )
             report = self._judge(snapshot, probing)
             certain = report.hopeless and clock.now() - started >= _COURTESY_SECONDS
-            if not unfinished or certain or clock.now() >= give_up:
+            if not unfinished or certain or overdue:
                 for future in unfinished:
                     future.cancel()
                 return report, probing
 
     def _report(self, checks: list[Check], snapshot: Snapshot, *, accepting: bool = True) -> Report:
         """With nothing seen there is nothing to accept: `ignore` must not turn a blind gate green."""
-        ignore = list(self._run.params.get("ignore") or ()) if accepting else []
-        if accepting and asleep(snapshot, self._wanted):
-            ignore.append({"code": "no_nodes", "object": snapshot.ref})
+        ignore = self._ignored(snapshot) if accepting else []
         return build_report(checks, ignore, self._ages.update(checks, self._run.deadline.clock.now()))
 
+    def _ignored(self, snapshot: Snapshot) -> list[dict[str, str]]:
+        ignore = list(self._run.params.get("ignore") or ())
+        if asleep(snapshot, self._wanted):
+            ignore.append({"code": "no_nodes", "object": snapshot.ref})
+        return ignore
 
-def _so_far(futures: Iterable[Future[T]]) -> list[T | None]:
-    return [future.result() if future.done() else None for future in futures]
+
+def _so_far(futures: Iterable[Future[T]], meanwhile: T | None = None) -> list[T | None]:
+    return [future.result() if future.done() else meanwhile for future in futures]
 
 
 def _outdated(check: Check) -> Check:
@@ -124,13 +150,14 @@ def _outdated(check: Check) -> Check:
 
 
 def _blind_look(findings: list[Finding]) -> Look:
-    checks = [Check.of("access", findings), *(_outdated(Check(name)) for name in CHECK_NAMES[1:])]
+    names = (*CHECK_NAMES[1:], *INSTALL_CHECKS)
+    checks = [Check.of("access", findings), *(_outdated(Check(name)) for name in names)]
     return Look(build_report(checks), Snapshot())
 
 
 def run_gate(run: Run) -> dict[str, Any]:
     gate: Gate | None = None
-    timed_out = False
+    timed_out, last_fault = False, ""
     try:
         gate = Gate(run)
         look = wait_for(
@@ -145,11 +172,12 @@ def run_gate(run: Run) -> dict[str, Any]:
         if not (isinstance(error, WaitTimeout) and last and not last.report.ready):
             raise NodereadyError(str(error), **_result_without_view(run, error)) from error
         look, timed_out = last, True
+        last_fault = f"\nThe last look failed: {error.__cause__}" if error.__cause__ else ""
     for line in look.report.warning_lines():
         run.warn(line)
     if not look.report.ready:
         waited = run.deadline.seconds if timed_out else None
-        raise NodereadyError(failure_message(look.report, waited), **look.result())
+        raise NodereadyError(failure_message(look.report, waited) + last_fault, **look.result())
     return {**look.result(), "msg": success_message(look.report, look.snapshot)}
 
 

@@ -53,7 +53,7 @@ class KubeClient:
         token, restarts = "", 0
         while True:
             try:
-                page = self.get(path, {**query, "continue": token}, headers)
+                page = self._page(path, {**query, "continue": token}, headers)
             except KubeError as error:
                 if error.status != 410:
                     raise
@@ -61,10 +61,19 @@ class KubeClient:
                     raise KubeBusy(f"GET {path}", error.status, error.detail) from error
                 found, token, restarts = [], "", restarts + 1
                 continue
-            found += map(parse, page.get("items") or ())
+            found += map(parse, page["items"] or ())
             token = page.get("metadata", {}).get("continue")
             if not token:
                 return found
+
+    def _page(self, path: str, query: Mapping[str, Any], headers: dict[str, str] | None) -> Json:
+        def attempt() -> Json:
+            page = self.request("GET", path, query=query, headers=headers)
+            if "items" not in page:  # Taking it for an empty list would report the nodes as gone.
+                raise KubeBusy(f"GET {path}", 200, "The reply was not a list")
+            return page
+
+        return retry(attempt, self.deadline, _patience)
 
     def dry_run(self, method: str, path: str, body: Json, headers: dict[str, str] | None = None, **query: str) -> Json:
         """Put a write through admission without storing it. Returns the object as admission left it."""

@@ -51,7 +51,7 @@ def clause(need: Need) -> str:
         tests.append(f"request.namespace == {_text(request.namespace)}")
     if creator is None:
         # Kubelets, the scheduler and controllers, but no person and no workload outside kube-system.
-        tests.append("request.userInfo.username.matches('^system:(node:|kube-|serviceaccount:kube-system:)')")
+        tests.append("request.userInfo.username.matches('^(eks:|system:(node:|kube-|serviceaccount:kube-system:))')")
         return " && ".join(tests)
     # Anyone can copy a pod's labels, so the request must also come from its controller.
     controllers = [

@@ -1,0 +1,175 @@
+"""Nodes, the CNI and DNS."""
+
+import threading
+import time
+from datetime import UTC, datetime
+
+import pytest
+
+from tests.sandbox import wait_until
+
+from .helpers import check, codes, deployment, finding, gate, green, helm_install, pod, red, roots
+
+TAINT = {"key": "dedicated", "value": "db", "effect": "NO_SCHEDULE"}
+
+
+def test_a_healthy_cluster_is_verified_and_nothing_is_written(sandbox, ready_cluster):
+    proxy = ready_cluster.fault_proxy()
+    result = green(ready_cluster, nodegroups=["general"], namespace="shop", release_name="app")
+    assert (result["verified"], result["changed"], result["findings"]) == (True, False, [])
+    counts = {"total": 2, "ready": 2, "schedulable": 2}
+    assert result["nodes"] == {**counts, "architectures": ["amd64"], "groups": {"general": counts}}
+    assert {each["status"] for each in result["checks"]} == {"passed"}
+    assert not sandbox.calls.writes
+    sent = [each for each in proxy.requests if each.method != "GET"]
+    assert len(sent) == 5
+    assert all("All" in each.query["dryRun"] for each in sent)
+
+
+def test_a_cluster_without_a_node_group_says_so(cluster):
+    result = red(cluster, "no_nodes", wait_timeout=600)
+    assert "no node group" in finding(result, "no_nodes")["message"]
+    assert finding(result, "dns_not_ready")["caused_by"] == [{"code": "no_nodes", "object": "Cluster/test"}]
+    assert check(result, "cni")["status"] == "skipped"
+
+
+def test_a_cluster_scaled_to_zero_is_red_unless_that_is_accepted(cluster):
+    cluster.add_nodegroup("general", size=0)
+    assert "general wants 0" in red(cluster, "no_nodes", nodegroups=["general"])["msg"]
+    accepted = gate(cluster, nodegroups=["general"], min_nodes=0)
+    assert (accepted["ready"], accepted["verified"]) == (True, False)
+
+
+def test_booting_nodes_are_waited_for(sandbox, cluster):
+    sandbox.timing.node_boot = 3
+    cluster.add_nodegroup("general", wait=False)
+    assert not gate(cluster, wait=False)["ready"]
+    assert green(cluster, nodegroups=["general"])["nodes"]["ready"] >= 1
+
+
+def test_a_wait_ends_by_its_deadline_with_the_last_state(sandbox, cluster):
+    sandbox.faults.never_join()
+    cluster.add_nodegroup("general", wait=False)
+    result = red(cluster, "no_nodes", wait_timeout=2)
+    assert "after 2 s" in result["msg"]
+    assert "group general has yet to deliver" in result["msg"]
+
+
+def test_not_ready_nodes_are_listed_and_only_the_minimum_counts(ready_cluster):
+    sick = ready_cluster.nodes()[0]["metadata"]["name"]
+    ready_cluster.set_node(sick, ready=False, message="container runtime is down")
+    wait_until(lambda: gate(ready_cluster, wait=False)["nodes"]["ready"] == 1)
+    result = green(ready_cluster)
+    assert f"{sick}: container runtime is down" in finding(result, "nodes_not_ready")["message"]
+    assert roots(gate(ready_cluster, min_nodes=2, wait=False)) == ["nodes_not_ready"]
+    assert "too_few_nodes" in roots(gate(ready_cluster, min_nodes=3))
+
+
+def test_cordoned_nodes(ready_cluster):
+    first, second = (ready_cluster.kube.path("Node", node["metadata"]["name"]) for node in ready_cluster.nodes())
+    ready_cluster.kube.patch(first, {"spec": {"unschedulable": True}})
+    assert codes(gate(ready_cluster)) == ["nodes_cordoned"]
+    ready_cluster.kube.patch(second, {"spec": {"unschedulable": True}})
+    assert "2 cordoned (group general)" in red(ready_cluster, "no_schedulable_nodes")["msg"]
+
+
+def test_nodes_under_pressure(ready_cluster):
+    for node in ready_cluster.nodes():
+        ready_cluster.set_node(node["metadata"]["name"], pressure="DiskPressure")
+    wait_until(lambda: all(node["spec"].get("taints") for node in ready_cluster.nodes()))
+    assert "2 under DiskPressure" in red(ready_cluster, "no_schedulable_nodes", wait=False)["msg"]
+
+
+def test_a_taint_on_the_only_group_is_named_for_the_install_and_for_dns(cluster):
+    cluster.add_nodegroup("db", taints=[TAINT])
+    result = red(cluster, "no_schedulable_nodes")
+    assert "dedicated=db:NoSchedule (group db)" in finding(result, "no_schedulable_nodes")["message"]
+    assert "with taint dedicated=db:NoSchedule in group db" in finding(result, "dns_not_ready")["message"]
+
+
+def test_a_required_architecture(ready_cluster):
+    assert gate(ready_cluster, architecture="x86_64")["verified"]
+    assert "2 amd64, not arm64" in gate(ready_cluster, architecture="arm64")["msg"]
+
+
+def without_cni(cluster):
+    cluster.kube.delete("DaemonSet", "aws-node", "kube-system")
+    cluster.add_nodegroup("general", wait=False)
+    wait_until(lambda: len(cluster.nodes()) == 2)
+
+
+def test_a_missing_cni_is_the_root_cause_and_can_be_accepted(cluster):
+    without_cni(cluster)
+    result = red(cluster, "cni_missing")
+    assert codes(result, "error") == ["cni_missing", "nodes_not_ready", "dns_not_ready"]
+    accepted = gate(cluster, ignore=[{"code": "cni_missing"}])
+    assert (accepted["ready"], accepted["verified"]) == (True, False)
+    assert all(each["ignored"] for each in accepted["findings"])
+
+
+def test_another_cni_is_accepted(cluster):
+    without_cni(cluster)
+    cilium = deployment("cilium", "kube-system", hostNetwork=True, tolerations=[{"operator": "Exists"}])
+    cluster.kube.create({**cilium, "kind": "DaemonSet"})
+    assert green(cluster)["verified"]
+
+
+def test_a_cni_without_rights_names_the_node_role(sandbox, cluster):
+    role = sandbox.node_role(name="bare", policies=["AmazonEKSWorkerNodePolicy", "AmazonEC2ContainerRegistryReadOnly"])
+    cluster.add_nodegroup("general", wait=False, nodeRole=role)
+    result = red(cluster, "cni_not_ready")
+    assert f"{role} lacks AmazonEKS_CNI_Policy" in result["msg"]
+
+
+@pytest.mark.parametrize(
+    ("fault", "said"),
+    [
+        (lambda kube: kube.delete("Deployment", "coredns", "kube-system"), "no workload is behind its Service"),
+        (
+            lambda kube: kube.patch(kube.path("Deployment", "coredns", "kube-system"), {"spec": {"replicas": 0}}),
+            "scaled to zero",
+        ),
+    ],
+)
+def test_dead_dns_is_red_though_a_chart_that_resolves_no_name_installs(ready_cluster, fault, said):
+    fault(ready_cluster.kube)
+    wait_until(lambda: not ready_cluster.kube.list("Pod", "kube-system", labelSelector="k8s-app=kube-dns"))
+    result = wait_until(lambda: (each := gate(ready_cluster))["failed"] and each)
+    assert roots(result) == ["dns_not_ready"]
+    assert said in result["msg"]
+    assert helm_install(ready_cluster, True).returncode == 0
+
+
+def test_only_repeated_address_failures_count(ready_cluster):
+    kube = ready_cluster.kube
+    for prefix in ("stuck", "app"):
+        ready_cluster.hold_pods(prefix, state="ContainerCreating")
+    events = []
+    for index, node in enumerate(ready_cluster.nodes()):
+        stuck = kube.create(pod(f"stuck-{index}", nodeName=node["metadata"]["name"]))["metadata"]
+        event = {
+            "apiVersion": "v1",
+            "kind": "Event",
+            "metadata": {"name": stuck["name"], "namespace": "default"},
+            "involvedObject": {"kind": "Pod", "namespace": "default", "name": stuck["name"], "uid": stuck["uid"]},
+            "reason": "FailedCreatePodSandBox",
+            "message": "plugin type=aws-cni failed (add): add cmd: failed to assign an IP address to container",
+            "lastTimestamp": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
+            "count": 1,
+        }
+        events.append(kube.create(event))
+    assert gate(ready_cluster)["findings"] == []
+    for event in events:
+        kube.patch(kube.path("Event", event["metadata"]["name"], "default"), {"count": 7})
+    assert "Free addresses: " in red(ready_cluster, "pod_addresses_exhausted")["msg"]
+
+
+def test_the_gate_returns_soon_after_the_cluster_turns_ready(ready_cluster):
+    paths = [ready_cluster.kube.path("Node", node["metadata"]["name"]) for node in ready_cluster.nodes()]
+    starting = {"key": "node.cilium.io/agent-not-ready", "effect": "NoSchedule"}
+    for path in paths:
+        ready_cluster.kube.patch(path, {"spec": {"taints": [starting]}})
+    threading.Timer(2, ready_cluster.kube.patch, (paths[0], {"spec": {"taints": None}})).start()
+    started = time.monotonic()
+    assert gate(ready_cluster)["ready"]
+    assert 2 <= time.monotonic() - started < 10

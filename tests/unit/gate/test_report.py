@@ -1,0 +1,74 @@
+import random
+
+import pytest
+
+from ansible_collections.nodeready.aws.plugins.module_utils._readiness.findings import (
+    CONVERGING,
+    ERROR,
+    PERMANENT,
+    WARNING,
+    Check,
+    Finding,
+)
+from ansible_collections.nodeready.aws.plugins.module_utils._readiness.report import Ages, build_report
+
+
+def made(code, severity=ERROR, grace=CONVERGING, causes=(), name="Thing/kube-system/one"):
+    return Finding(code, severity, name, "Broken.", "Mend it.", grace, tuple(causes))
+
+
+def report(*findings, **options):
+    return build_report([Check.of("all", findings)], **options)
+
+
+def test_the_cause_of_an_error_is_an_error_and_comes_first():
+    cause = made("cause", WARNING, PERMANENT)
+    result = report(made("symptom", causes=[cause]), cause)
+    assert [(each.code, each.severity) for each in result.findings] == [("cause", ERROR), ("symptom", ERROR)]
+    assert result.hopeless
+
+
+def test_a_symptom_that_looks_permanent_is_waited_for_while_its_cause_converges():
+    assert not report(made("symptom", grace=PERMANENT, causes=[made("cause")])).hopeless
+
+
+@pytest.mark.parametrize("name", [None, "one", "kube-system/one", "thing/kube-system/one", " Thing/kube-system/one "])
+def test_ignoring_a_cause_accepts_what_only_it_causes(name):
+    result = report(made("symptom", causes=[made("cause")]), ignore=[{"code": "cause", "object": name}])
+    assert (result.ready, result.verified, result.warning_lines()) == (True, False, [])
+
+
+def test_ignoring_one_of_two_causes_or_another_object_accepts_nothing():
+    symptom = made("symptom", causes=[made("first"), made("second")])
+    assert [each.code for each in report(symptom, ignore=[{"code": "first"}]).errors] == ["second", "symptom"]
+    assert not report(made("cause"), ignore=[{"code": "cause", "object": "ne"}]).ready
+
+
+def test_ignoring_a_mere_warning_leaves_the_verdict_verified():
+    assert report(made("risk", WARNING), ignore=[{"code": "risk"}]).verified
+
+
+def test_a_grace_runs_only_while_the_finding_stands():
+    ages, checks = Ages(), [Check.of("all", [made("injecting", grace=20)])]
+    hopeless = [
+        build_report(seen, ages=ages.update(seen, now)).hopeless
+        for seen, now in ((checks, 0), (checks, 19), ([], 19.5), (checks, 21), (checks, 41))
+    ]
+    assert hopeless == [False, False, False, False, True]
+
+
+def test_thousands_of_findings_are_grouped():
+    listed = report(*(made("pinned", WARNING, name=f"Pod/a/{index}") for index in range(5000))).findings_result()
+    assert (len(listed), listed[-1]["object"]) == (11, "4990 more objects")
+
+
+@pytest.mark.parametrize("seed", range(50))
+def test_any_web_of_causes_even_with_loops_gives_an_ordered_report_with_a_root(seed):
+    draw = random.Random(seed)
+    plain = [made(f"code{index}", draw.choice([ERROR, WARNING])) for index in range(8)]
+    result = report(*(each.because(draw.sample(plain, draw.randrange(3))) for each in plain))
+    assert len(result.findings) == 8
+    assert result.ready == all(each.severity == WARNING for each in plain)
+    assert result.ready or not result.errors[0].causes
+    position = {each.key: index for index, each in enumerate(result.errors)}
+    assert all(position[cause.key] < position[each.key] for each in result.errors for cause in each.causes)
