@@ -49,13 +49,19 @@ options:
   kubeconfig:
     description: The role's C(eks_kubeconfig).
     type: path
+  namespace:
+    description: The role's C(eks_namespace).
+    type: str
+  release_name:
+    description: The role's C(eks_release_name).
+    type: str
   min_nodes:
     description: The role's C(eks_min_nodes).
     type: int
   confirm_delete:
     description: The role's C(eks_confirm_delete).
     type: str
-extends_documentation_fragment: [nodeready.aws.aws, nodeready.aws.cluster]
+extends_documentation_fragment: [nodeready.aws.aws, nodeready.aws.cluster, nodeready.aws.findings]
 """
 
 EXAMPLES = r"""
@@ -124,7 +130,7 @@ orphans:
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._cluster.wanted import SETTING_OPTIONS
-from ..module_utils._options import AWS_OPTIONS
+from ..module_utils._options import AWS_OPTIONS, IGNORE_OPTION
 from ..module_utils._role.task import plan_role
 from ..module_utils._run import run_module
 
@@ -145,6 +151,9 @@ def main() -> None:
         "access_entries": {"type": "list", "elements": "dict", "default": []},
         "storage": {"type": "bool"},
         "kubeconfig": {"type": "path"},
+        "namespace": {"type": "str"},
+        "release_name": {"type": "str"},
+        "ignore": IGNORE_OPTION,
         "min_nodes": {"type": "int"},
         "confirm_delete": {"type": "str"},
     }

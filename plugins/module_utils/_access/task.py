@@ -12,7 +12,7 @@ from .._aws.writes import is_in_use, write, write_tags
 from .._cluster.plan import settings as cluster_settings
 from .._cluster.wanted import cluster_name
 from .._errors import InputError
-from .._iam.plan import policy_name
+from .._iam.plan import Call, policy_name
 from .._run import Run
 from .._tags import map_change
 from .._text import some
@@ -72,14 +72,21 @@ def _converge(run: Run, aws: Aws, key: Json, wanted: WantedEntry, entry: Json | 
         run.changed = bool(changes)
     else:
         for call in calls:
-            # A repeat of a revocation whose reply was lost finds nothing.
-            with contextlib.suppress(*([AwsNotFound] if call.operation == "DisassociateAccessPolicy" else [])):
-                write(run, aws, call.operation, **key, **call.request)
+            _send(run, aws, key, call)
         write_tags(run, aws, entry["accessEntryArn"], tags)
-        run.changed |= bool(calls)
     policies = [{"policy": arn, "namespaces": names} for arn, names in sorted(after["access_policies"].items())]
     diff = {"diff": {"before": before, "after": after}} if changes else {}
     return {**as_result(entry), **after, "access_policies": policies, "changes": changes, **diff}
+
+
+def _send(run: Run, aws: Aws, key: Json, call: Call) -> None:
+    try:
+        write(run, aws, call.operation, **key, **call.request)
+    except AwsNotFound:
+        # The repeat of a revocation whose reply was lost finds nothing.
+        if call.operation != "DisassociateAccessPolicy":
+            raise
+        run.changed = True
 
 
 def _create(run: Run, aws: Aws, key: Json, wanted: WantedEntry) -> tuple[Json, Json]:

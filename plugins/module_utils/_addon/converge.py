@@ -58,6 +58,9 @@ class Addon:
             self._offer = self._offer or read_offer(self._aws, wanted.name, self._cluster["version"])
             version = choose_version(wanted, self._offer, current)
         self._changes = differences(wanted, version, self._before)
+        if live and live["status"] == "UPDATE_FAILED" and not self._changes:
+            # EKS may show the values of an update that failed, so what the task states is sent again.
+            self._changes = differences(wanted, wanted.version and version, {})
         self._tags = map_change((self._usable or {}).get("tags") or {}, wanted.tags, purge=wanted.purge_tags)
 
     def _pod_identity(self, live: Json) -> dict[str, str] | None:
@@ -130,9 +133,11 @@ class Addon:
 
     def _settle(self, *, strict: bool) -> Json:
         """`strict` is for an add-on that has just been changed. Any other's DEGRADED may be stale, so it only warns."""
-        run, grace = self._run, list[Deadline]()
+        run = self._run
+        grace: Deadline | None = None
 
         def poll() -> Json | Pending:
+            nonlocal grace
             live = self._find()
             if live is None:
                 raise NodereadyError(f"The {self._subject} was deleted while this task was waiting for it.")
@@ -145,8 +150,8 @@ class Addon:
             if not strict or (status == "DEGRADED" and self._wanted.allow_degraded):
                 run.warn(message)
                 return live
-            grace[:] = grace or [run.deadline.within(DEGRADED_GRACE_SECONDS)]
-            if status == "DEGRADED" and not grace[0].expired:
+            grace = grace or run.deadline.within(DEGRADED_GRACE_SECONDS)
+            if status == "DEGRADED" and not grace.expired:
                 return Pending(f"{self._subject}: DEGRADED, {_issues(live)}")
             raise NodereadyError(message + _remedy(live), **as_result(live))
 
@@ -154,9 +159,10 @@ class Addon:
         return wait_for(what, poll, run.deadline, interval=AWS_POLL_SECONDS, progress=run.progress)
 
     def _remove(self) -> None:
-        run, sent = self._run, list[bool]()
+        run, sent = self._run, False
 
         def poll() -> Pending | None:
+            nonlocal sent
             live = self._live = self._find()
             if live and live["status"] == "DELETE_FAILED" and sent:
                 raise NodereadyError(f"The {self._subject} could not be deleted. {_issues(live)}")
@@ -167,7 +173,7 @@ class Addon:
                     if not is_in_use(error) and not isinstance(error, AwsNotFound):
                         raise
                     return Pending(f"{self._subject}: waiting for another operation to end")
-                sent.append(True)
+                sent = True
             return Pending(f"{self._subject}: DELETING") if live and run.params["wait"] else None
 
         wait_for(f"{self._subject} to be deleted", poll, run.deadline, interval=AWS_POLL_SECONDS, progress=run.progress)

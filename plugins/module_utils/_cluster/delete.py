@@ -30,6 +30,7 @@ def delete_cluster(run: Run, aws: Aws, wanted: WantedCluster) -> Json:
             return report
         _clear_the_way(run, aws, cluster)
         _when_free(run, aws, name, "DeleteCluster", name=name)
+        run.changed = True
     if run.params["wait"] and not run.check_mode:
         wait_until_gone(run, aws, name)
     return report

@@ -102,10 +102,8 @@ def plan_updates(wanted: WantedCluster, live: Json) -> list[Step]:
 
 
 def plan_tags(wanted: WantedCluster, live: Json) -> MapChange:
-    kept = {key: value for key, value in live["tags"].items() if key not in wanted.initial_tags}
-    tags = wanted.tags and {key: value for key, value in wanted.tags.items() if live["tags"].get(key) != value}
-    removed = map_change(kept, wanted.tags, purge=wanted.purge_tags).remove
-    return MapChange(tags or {}, removed)
+    change = map_change(live["tags"], wanted.tags, purge=wanted.purge_tags)
+    return MapChange(change.put, [key for key in change.remove if key not in wanted.initial_tags])
 
 
 def cautions(before: Json | None, after: Json) -> list[str]:

@@ -11,6 +11,7 @@ from .._cluster.plan import given
 from .._cluster.wanted import WantedCluster, minor
 from .._errors import InputError
 from .._iam.plan import EBS_SERVICE_ACCOUNT
+from .._nodegroup.marks import live_taints
 from .._nodegroup.scaling import desired_size
 from .._nodegroup.wanted import Wanted as WantedGroup
 
@@ -64,10 +65,24 @@ def scaled_to_zero(groups: list[WantedGroup], live: Live) -> bool:
 
 
 def nodes_expected(groups: list[WantedGroup], live: Live, *, auto_mode: bool) -> bool:
-    """Whether an add-on's pods will have somewhere to run, and so are worth waiting for."""
+    """Whether an add-on's pods will have somewhere to run. If not, the gate says why sooner than EKS gives up."""
     named = {group.name for group in groups}
-    others = any(desired_size(found) for name, found in live.groups.items() if name not in named)
-    return auto_mode or others or (bool(groups) and not scaled_to_zero(groups, live))
+    taints = [live_taints(found) for name, found in live.groups.items() if name not in named and desired_size(found)]
+    for group in groups:
+        found = live.groups.get(group.name)
+        if size_afterwards(group, found):
+            taints.append(live_taints(found or {}) if group.taints is None else list(group.taints))
+    return auto_mode or any(
+        all(taint.effect == "PreferNoSchedule" or taint.key == "CriticalAddonsOnly" for taint in of_group)
+        for of_group in taints
+    )
+
+
+def left_behind(version: str | None, groups: list[WantedGroup], live: Live) -> list[str]:
+    """The unlisted groups that an upgrade of the control plane does not take along."""
+    if version is None or live.cluster is None or live.cluster["version"] == version:
+        return []
+    return sorted(live.groups.keys() - {name for group in groups for name in (group.name, group.replaces)})
 
 
 def awaits_cni(listed: list[Json]) -> bool:

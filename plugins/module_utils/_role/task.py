@@ -17,7 +17,9 @@ from .._cluster.network import resolve_network
 from .._cluster.plan import create_request, given, plan_updates, settings
 from .._cluster.wanted import SETTING_OPTIONS, WantedCluster, parse_cluster, role_arn
 from .._errors import InputError
+from .._gate.options import read_wanted
 from .._kubeconfig.store import edit_file
+from .._nodegroup.fleet import require_distinct
 from .._nodegroup.options import NODEGROUP_OPTIONS
 from .._nodegroup.spelling import text
 from .._nodegroup.wanted import Wanted as WantedGroup
@@ -25,6 +27,7 @@ from .._nodegroup.wanted import parse_wanted
 from .._options import validated
 from .._parallel import each
 from .._run import Run
+from .._text import some
 from . import plan
 from .iam import Roles
 from .orphans import find_orphans
@@ -60,6 +63,8 @@ def _plan_absent(run: Run, aws: Aws, wanted: WantedCluster, cluster: Json | None
 
 def _plan_present(run: Run, aws: Aws, wanted: WantedCluster, cluster: Json | None) -> Json:
     params = run.params
+    # The gate runs last, so its options are checked now.
+    read_wanted({**params, "nodegroups": None, "min_nodes": params["min_nodes"] or 0})
     if cluster and cluster["status"] == "DELETING":
         cluster = None
     if cluster:
@@ -72,10 +77,12 @@ def _plan_present(run: Run, aws: Aws, wanted: WantedCluster, cluster: Json | Non
     auto_mode = plan.has_auto_mode(wanted, live)
     roles = Roles(run, aws, auto_mode=auto_mode)
     listed = _listed_groups(params, live, auto_mode)
-    groups = [
-        group for group in map(parse_wanted, validated(listed, NODEGROUP_OPTIONS, "eks_nodegroups")) if group.present
-    ]
+    parsed = [parse_wanted(entry) for entry in validated(listed, NODEGROUP_OPTIONS, "eks_nodegroups")]
+    require_distinct(parsed)
+    groups = [group for group in parsed if group.present]
     upgrading = plan.is_upgrading(wanted.version, groups, live)
+    if not params["purge_nodegroups"] and (behind := plan.left_behind(wanted.version, groups, live)):
+        run.warn(f"The node group {some(behind)} is not in eks_nodegroups, so it is not upgraded with the cluster.")
     steps = {
         "exists": cluster is not None,
         "owned": live.owned,
@@ -142,12 +149,9 @@ def _group_options(
     params: Json, wanted: WantedCluster, listed: list[Json], groups: list[WantedGroup], live: Live, roles: Roles
 ) -> Json:
     node_role = role_arn(params["node_role_arn"], "eks_node_role_arn")
-    for group in groups:
-        plan.size_afterwards(group, live.groups.get(group.name))
-        if not node_role and not group.node_role and group.name not in live.groups:
-            node_role = roles.need("node")
-    if not node_role and "node" in roles.made():
-        # A failed group that is recreated needs it again.
+    wanting = any(not group.node_role and group.name not in live.groups for group in groups)
+    # A role made earlier is passed on too: a failed group that is recreated needs it again.
+    if not node_role and (wanting or "node" in roles.made()):
         node_role = roles.need("node")
     return given(
         # The user's own list goes to eks_nodegroups directly.

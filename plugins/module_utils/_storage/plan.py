@@ -42,7 +42,7 @@ def choose_name(classes: list[Json]) -> str:
 
 
 def new_class(name: str, *, auto_mode: bool) -> Json:
-    manifest: Json = {
+    return {
         "apiVersion": "storage.k8s.io/v1",
         "kind": "StorageClass",
         "metadata": {"name": name, "labels": _OWNER_LABEL, "annotations": {DEFAULT_ANNOTATION: "true"}},
@@ -53,4 +53,3 @@ def new_class(name: str, *, auto_mode: bool) -> Json:
         "allowVolumeExpansion": True,
         "reclaimPolicy": "Delete",
     }
-    return manifest

@@ -37,11 +37,11 @@ def _converge(run: Run, kube: KubeClient, auto_mode: bool) -> Json:
     name = choose_name(classes)
     ours = next((found for found in classes if found["metadata"]["name"] == name), None)
     manifest = ours or new_class(name, auto_mode=auto_mode)
+    run.changed = True
     if ours and not run.check_mode:
         kube.patch(f"{_CLASSES}/{name}", {"metadata": {"annotations": {DEFAULT_ANNOTATION: "true"}}})
     elif not run.check_mode:
         kube.request("POST", _CLASSES, manifest)
-    run.changed = True
     return _report(manifest, changed=True)
 
 

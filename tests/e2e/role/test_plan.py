@@ -1,0 +1,88 @@
+"""The role's first task, which decides its steps and refuses bad variables before anything is changed."""
+
+import pytest
+
+from tests.support.modules import fails, succeeds
+
+OWNED = {"nodeready.aws/created-by": "role"}
+
+
+@pytest.fixture(autouse=True)
+def without_kubernetes(sandbox):
+    sandbox.kubernetes = False
+
+
+def plan(**variables):
+    return succeeds("eks_plan", name="ci", **variables)
+
+
+def addon_names(steps):
+    return sorted(addon["name"] for addon in steps["addons"]["before_nodes"] + steps["addons"]["after_nodes"])
+
+
+def test_a_mistake_anywhere_in_the_variables_is_refused_first(sandbox, tmp_path):
+    (tmp_path / "config").write_text("users: [")
+    entry = {"principal_arn": sandbox.owner.arn}
+    for variables, cause in [
+        ({"cluster_region": "eu-west-1"}, "module_defaults sets the region us-east-2"),
+        ({"subnets": ["subnet-1", "subnet-2"]}, "no subnet subnet-1 and subnet-2"),
+        ({"nodegroups": [{"name": "a", "size": 2}]}, "Entry 1 of eks_nodegroups is not valid: size"),
+        ({"nodegroups": [{"name": "a", "labels": {"node-role.kubernetes.io/x": "y"}}]}, "node-role.kubernetes.io/x"),
+        ({"nodegroups": [{"name": "a"}, {"name": "a"}]}, "listed 2 times"),
+        ({"purge_nodegroups": True}, "needs eks_nodegroups"),
+        ({"addons": [{"name": "coredns", "version": "v0"}], "version": "1.34"}, "no version v0 of add-on coredns"),
+        ({"access_entries": [entry], "authentication_mode": "CONFIG_MAP"}, "takes no access entries"),
+        ({"access_entries": [{**entry, "access_policies": [{"policy": "Admin"}]}]}, "no access policy Admin"),
+        ({"namespace": "My Shop"}, "namespace 'My Shop' is not valid"),
+        ({"ignore": [{"object": "aws-node"}]}, "missing required arguments: code"),
+        ({"kubeconfig": str(tmp_path / "config")}, "is not a kubeconfig"),
+    ]:
+        assert cause in fails("eks_plan", **{"name": "ci", "subnets": sandbox.subnets, **variables})["msg"]
+
+
+def test_an_addon_pinned_to_a_version_that_the_upgrade_would_break_stops_it(sandbox):
+    cluster = sandbox.create_cluster("ci", version="1.33")
+    [offer] = sandbox.client("eks").describe_addon_versions(addonName="kube-proxy", kubernetesVersion="1.33")["addons"]
+    oldest = offer["addonVersions"][-1]["addonVersion"]
+    cluster.add_addon("kube-proxy", addonVersion=oldest, resolveConflicts="OVERWRITE")
+    pinned = [{"name": "kube-proxy", "version": oldest}]
+    assert addon_names(plan(addons=pinned)) == ["kube-proxy"]
+    assert "for Kubernetes 1.34" in fails("eks_plan", name="ci", version="1.34", addons=pinned)["msg"]
+
+
+def test_another_cluster_keeps_its_subnets_and_its_unlisted_groups(sandbox):
+    sandbox.create_cluster("ci", version="1.33").add_nodegroup("theirs")
+    steps = plan(subnets=sandbox.subnets[:1], version="1.34")
+    assert "subnets" not in steps["cluster"] and steps["nodegroups"]["subnets"] == sandbox.subnets[:1]
+    assert (steps["iam_roles"], addon_names(steps), steps["storage"]) == ([], [], False)
+    assert not steps["nodegroups"]["wanted"] and "theirs is not in eks_nodegroups" in steps["warnings"][0]
+
+    storage = plan(storage=True)
+    assert (storage["iam_roles"], addon_names(storage)) == (
+        ["ebs_csi"],
+        ["aws-ebs-csi-driver", "eks-pod-identity-agent"],
+    )
+
+
+def test_auto_mode_takes_the_place_of_groups_and_addons(sandbox):
+    steps = plan(subnets=sandbox.subnets, auto_mode=True)
+    assert (steps["iam_roles"], addon_names(steps), steps["storage"]) == (["cluster", "auto_node"], [], True)
+    assert not steps["nodegroups"]["wanted"]
+    for purpose in steps["iam_roles"]:
+        succeeds("eks_iam_role", cluster_name="ci", purpose=purpose, auto_mode=steps["auto_mode"])
+    assert succeeds("eks_cluster", **steps["cluster"])["compute_config"]["node_pools"] == ["general-purpose", "system"]
+    again = plan()
+    assert (again["owned"], again["iam_roles"], addon_names(again)) == (True, [], [])
+
+
+def test_someone_who_brings_their_own_roles_needs_no_iam_rights(sandbox):
+    own = {"subnets": sandbox.subnets, "role_arn": sandbox.cluster_role(), "node_role_arn": sandbox.node_role()}
+    sandbox.faults.deny("iam")
+    assert plan(storage=False, **own)["iam_roles"] == []
+    assert "iam:GetRole" in fails("eks_plan", name="ci", **own)["msg"]
+
+
+def test_a_protected_cluster_keeps_its_groups(sandbox):
+    sandbox.create_cluster("ci", deletionProtection=True, tags=OWNED)
+    assert "deletion protection" in fails("eks_plan", name="ci", state="absent")["msg"]
+    assert plan(state="absent", deletion_protection=False)["exists"]

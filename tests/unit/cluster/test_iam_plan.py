@@ -1,0 +1,80 @@
+import json
+
+import pytest
+
+from ansible_collections.nodeready.aws.plugins.module_utils._errors import InputError
+from ansible_collections.nodeready.aws.plugins.module_utils._iam.plan import (
+    PURPOSES,
+    LiveRole,
+    WantedRole,
+    create_call,
+    update_calls,
+)
+
+
+def role(purpose="node", cluster="ci", region="us-east-2", partition="aws", **options):
+    return WantedRole(cluster, region, partition, purpose, **options)
+
+
+def made(wanted, **differences):
+    fields = {"statements": [wanted.trust], "policies": wanted.policies, "boundary": None, "tags": wanted.ownership}
+    return LiveRole(wanted.arn_in("123456789012"), "/", **{**fields, **differences})
+
+
+def test_names_fit_iam_and_never_collide_even_without_case():
+    clusters = ["ci", "CI", "Ci", "x" * 100, "x" * 99 + "y"]
+    regions = ["us-east-2", "ap-southeast-7"]
+    names = [role(purpose, cluster, region).name for purpose in PURPOSES for cluster in clusters for region in regions]
+    assert len({name.lower() for name in names}) == len(names)
+    assert max(map(len, names)) == 64
+
+
+def test_the_stored_names_and_tags_do_not_change():
+    assert role("ebs_csi").name == "eks-ci-us-east-2-ebs-csi"
+    assert role(cluster="CI").name.startswith("eks-CI-")
+    assert role().ownership == {"nodeready.aws/cluster": "us-east-2/ci", "nodeready.aws/purpose": "node"}
+
+
+@pytest.mark.parametrize(
+    ("partition", "principal"),
+    [("aws", "ec2.amazonaws.com"), ("aws-us-gov", "ec2.amazonaws.com"), ("aws-cn", "ec2.amazonaws.com.cn")],
+)
+def test_a_node_role_fits_its_partition(partition, principal):
+    wanted = role(partition=partition, cni_policy=False)
+    assert wanted.trust["Principal"] == {"Service": principal}
+    assert wanted.policies == [
+        f"arn:{partition}:iam::aws:policy/AmazonEC2ContainerRegistryPullOnly",
+        f"arn:{partition}:iam::aws:policy/AmazonEKSWorkerNodePolicy",
+    ]
+
+
+def test_only_the_drivers_own_account_can_assume_its_role():
+    [statement] = json.loads(create_call(role("ebs_csi")).request["AssumeRolePolicyDocument"])["Statement"]
+    assert sorted(statement["Condition"]["StringEquals"].values()) == ["ci", "ebs-csi-controller-sa", "kube-system"]
+
+
+def test_auto_mode_extends_the_cluster_role_and_keeps_what_others_added():
+    foreign = {"Effect": "Allow", "Principal": {"AWS": "arn:aws:iam::123456789012:root"}, "Action": "sts:AssumeRole"}
+    live = made(role("cluster"), statements=[role("cluster").trust, foreign])
+    trust, *attachments = update_calls(role("cluster", auto_mode=True), live)
+    statements = json.loads(trust.request["PolicyDocument"])["Statement"]
+    assert foreign in statements
+    assert statements[-1]["Action"] == ["sts:AssumeRole", "sts:TagSession"]
+    assert [call.operation for call in attachments] == ["AttachRolePolicy"] * 4
+
+
+def test_a_tightened_trust_policy_and_an_unstated_boundary_stay():
+    wanted = role()
+    tightened = {**wanted.trust, "Action": "sts:AssumeRole", "Condition": {"StringEquals": {"aws:SourceAccount": "1"}}}
+    assert update_calls(wanted, made(wanted, statements=[tightened], boundary="arn:aws:iam::aws:policy/B")) == []
+
+
+def test_the_role_of_another_cluster_is_not_ours():
+    assert not made(role(cluster="other")).is_made_for(role())
+    assert not made(role(region="eu-west-1")).is_made_for(role())
+
+
+@pytest.mark.parametrize("options", [{"given_name": "a b"}, {"boundary": "Boundary"}])
+def test_bad_names_are_refused(options):
+    with pytest.raises(InputError):
+        role(**options)

@@ -1,0 +1,150 @@
+import pytest
+
+from ansible_collections.nodeready.aws.plugins.module_utils._errors import InputError
+from ansible_collections.nodeready.aws.plugins.module_utils._kube.selectors import Taint
+from ansible_collections.nodeready.aws.plugins.module_utils._nodegroup.scaling import Scaling
+from ansible_collections.nodeready.aws.plugins.module_utils._nodegroup.wanted import Wanted
+from ansible_collections.nodeready.aws.plugins.module_utils._role import orphans, plan
+
+EBS, AGENT = plan.EBS_DRIVER, plan.IDENTITY_AGENT
+
+
+def live(owned=True, version="1.33", addons=(), **groups):
+    cluster = {"version": version, "auto_mode": False, "tags": plan.OWNER_TAG if owned else {}}
+    return plan.Live(cluster, groups, addons if isinstance(addons, dict) else {name: {} for name in addons})
+
+
+def running(size=2, version="1.33", **more):
+    return {"scalingConfig": {"minSize": 0, "maxSize": 3, "desiredSize": size}, "version": version, **more}
+
+
+def group(name="a", taints=None, version=None, **sizes):
+    return Wanted(name, scaling=Scaling(**sizes), taints=taints, version=version)
+
+
+def addons(state, listed=(), **options):
+    options = {"auto_mode": False, "driver": False, "driver_role": None, "follow": False, **options}
+    return plan.choose_addons(list(listed), state, **options)
+
+
+def names(chosen):
+    return [addon["name"] for addon in chosen]
+
+
+@pytest.mark.parametrize(
+    ("state", "auto_mode", "expected"),
+    [
+        (plan.Live(), False, [plan.DEFAULT_GROUP]),
+        (live(), False, [plan.DEFAULT_GROUP]),
+        (live(general=running()), False, [{"name": "general"}]),
+        (live(custom=running()), False, []),
+        (plan.Live(), True, []),
+        (live(owned=False), False, []),
+        (live(owned=False, general=running()), False, []),
+    ],
+)
+def test_only_the_roles_own_cluster_gets_the_default_group(state, auto_mode, expected):
+    assert plan.default_groups(state, auto_mode=auto_mode) == expected
+
+
+@pytest.mark.parametrize(
+    ("groups", "state", "zero"),
+    [
+        ([group(desired=0)], live(a=running()), True),
+        ([group(initial=2)], live(a=running(0)), True),
+        ([group(minimum=0, initial=0)], live(), True),
+        ([group(minimum=1)], live(a=running(0)), False),
+        ([group(minimum=0)], live(), False),
+        ([group(desired=0), group("b")], live(), False),
+        ([], live(), False),
+    ],
+)
+def test_what_counts_as_deliberately_scaled_to_zero(groups, state, zero):
+    assert plan.scaled_to_zero(groups, state) is zero
+
+
+@pytest.mark.parametrize(
+    ("groups", "state", "expected"),
+    [
+        ([group()], live(), True),
+        ([group(desired=0)], live(), False),
+        ([group(desired=0)], live(other=running()), True),
+        ([group(taints=(Taint("gpu", "", "NoSchedule"),))], live(), False),
+        ([group()], live(a=running(taints=[{"key": "gpu", "effect": "NO_SCHEDULE"}])), False),
+        ([group(taints=(Taint("CriticalAddonsOnly", "", "NoSchedule"),))], live(), True),
+    ],
+)
+def test_addons_are_awaited_only_where_their_pods_can_run(groups, state, expected):
+    assert plan.nodes_expected(groups, state, auto_mode=False) is expected
+
+
+@pytest.mark.parametrize(
+    ("version", "groups", "state", "upgrading", "follow"),
+    [
+        ("1.34", [group()], live(a=running()), True, True),
+        ("1.34", [group()], live(version="1.34", a=running()), True, True),
+        ("1.33", [group()], live(a=running()), False, False),
+        (None, [group()], live(version="1.34", a=running()), False, False),
+        ("1.34", [group(version="1.33")], live(version="1.34", a=running()), False, True),
+        ("1.34", [group()], live(version="1.34", a=running(amiType="CUSTOM")), False, True),
+        ("1.34", [group()], plan.Live(), False, False),
+    ],
+)
+def test_an_interrupted_upgrade_is_recognised(version, groups, state, upgrading, follow):
+    assert plan.is_upgrading(version, groups, state) is upgrading
+    assert plan.addons_follow_version(version, groups, state) is follow
+
+
+def test_network_addons_go_before_nodes_and_the_others_after():
+    before, after = plan.split_addons(addons(plan.Live(), driver=True, driver_role="arn"), plan.Live(), upgrading=False)
+    assert (names(before), names(after)) == (["vpc-cni", "kube-proxy", AGENT], ["coredns", EBS])
+
+
+def test_another_cluster_gets_no_addon_but_an_upgrade_takes_its_own_along_before_the_nodes():
+    state = live(owned=False, addons=["coredns", "adot"], a=running())
+    assert addons(state) == []
+    [coredns], after = plan.split_addons(addons(state, follow=True), state, upgrading=True)
+    assert (coredns["name"], coredns["version"], after) == ("coredns", "default", [])
+
+
+def test_listed_options_win_over_the_roles():
+    listed = [{"name": "coredns", "version": "v1"}, {"name": "vpc-cni", "state": "absent"}]
+    chosen = {addon["name"]: addon for addon in addons(live(), listed, follow=True)}
+    assert (chosen["coredns"]["version"], chosen["kube-proxy"]["version"]) == ("v1", "default")
+    assert chosen["vpc-cni"]["state"] == "absent" and plan.awaits_cni(listed)
+
+
+@pytest.mark.parametrize(
+    ("listed", "installed", "role_made", "needs"),
+    [
+        ([], None, False, True),
+        ([], {"status": "DEGRADED"}, False, True),
+        ([], {"podIdentityAssociations": ["ours"]}, True, True),
+        ([], {"podIdentityAssociations": ["theirs"]}, False, False),
+        ([], {"serviceAccountRoleArn": "theirs"}, True, False),
+        ([], {"status": "ACTIVE"}, False, False),
+        ([{"name": EBS, "service_account_role_arn": "theirs"}], None, False, False),
+    ],
+)
+def test_a_driver_that_has_an_identity_keeps_it(listed, installed, role_made, needs):
+    state = live(addons={EBS: installed} if installed else {})
+    assert plan.driver_needs_role(listed, state, role_made=role_made) is needs
+
+
+@pytest.mark.parametrize(("owned", "confirmation"), [(False, None), (False, "yes"), (True, "prod")])
+def test_deleting_needs_the_right_confirmation(owned, confirmation):
+    with pytest.raises(InputError, match="eks_confirm_delete"):
+        plan.require_confirmation("ci", confirmation, live(owned=owned))
+
+
+@pytest.mark.parametrize(
+    ("spec", "expected"),
+    [
+        ({"csi": {"driver": "ebs.csi.eks.amazonaws.com", "volumeHandle": "vol-1"}}, "vol-1"),
+        ({"awsElasticBlockStore": {"volumeID": "aws://us-east-2a/vol-2"}}, "vol-2"),
+        ({"csi": {"driver": "efs.csi.aws.com", "volumeHandle": "fs-1"}}, None),
+        ({"hostPath": {"path": "/data"}}, None),
+    ],
+)
+def test_only_ebs_volumes_are_orphans(spec, expected):
+    assert orphans.ebs_volume({"spec": spec}) == expected
