@@ -2,8 +2,15 @@
 
 from __future__ import annotations
 
+from typing import Any
+
+from ..module_utils._install.manifests import as_text
 from ..plugin_utils._progress import ProgressAction
 
 
 class ActionModule(ProgressAction):
-    pass
+    def run(self, tmp: Any = None, task_vars: Any = None) -> Any:
+        manifests = self._task.args.get("manifests")
+        if manifests is not None:
+            self._task.args = {**self._task.args, "manifests": as_text(manifests)}
+        return super().run(tmp, task_vars)

@@ -38,6 +38,13 @@ options:
   release_name:
     description: The helm release. Only its own state and its old pods count as the install's.
     type: str
+  manifests:
+    description:
+      - What C(helm template --include-crds) prints, or a list of Kubernetes objects. Up to 64 MiB.
+      - Each object and a pod of each workload are dry-run, and quota, storage and scheduling are worked out for all
+        replicas together. What could go either way is a warning, and makes RV(verified) false.
+      - It is never logged, and the values of its Secrets are masked in what the API server and webhooks answer.
+    type: raw
   wait:
     description: Whether to wait for what is converging. Otherwise the first look decides.
     type: bool
@@ -66,6 +73,19 @@ EXAMPLES = r"""
     nodegroups: [general]
     namespace: jenkins
     release_name: jenkins
+
+- name: Check that these pods will be admitted and will fit
+  nodeready.aws.eks_cluster_ready:
+    cluster_name: ci
+    namespace: shop
+    release_name: shop
+    manifests:  # Or the stdout of helm template.
+      - apiVersion: v1
+        kind: Pod
+        metadata: {name: web}
+        spec:
+          containers:
+            - {name: web, image: nginx, resources: {requests: {cpu: 250m}}}
 
 - name: Take one look, and leave the decision to the playbook
   nodeready.aws.eks_cluster_ready:
@@ -170,6 +190,7 @@ def main() -> None:
             "architecture": {"type": "str", "choices": ["amd64", "arm64", "x86_64", "aarch64"]},
             "namespace": {"type": "str", "default": "default"},
             "release_name": {"type": "str"},
+            "manifests": {"type": "raw", "no_log": True},
             "ignore": IGNORE_OPTION,
             "wait": {"type": "bool", "default": True},
             "wait_timeout": {"type": "int", "default": 600},

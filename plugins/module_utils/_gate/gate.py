@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from .._aws.lookup import ClusterNotFound
 from .._errors import NodereadyError, WaitTimeout
-from .._install.judge import INSTALL_CHECKS, not_judged
+from .._install.judge import not_judged
 from .._install.manifests import as_text, read_manifests
 from .._install.rehearsal import Rehearsal
 from .._parallel import start_each
@@ -88,8 +88,8 @@ class Gate:
         checks = judge(snapshot, self._wanted, probing)
         if self._rehearsal:
             return self._report([*checks, *self._rehearsal.checks(checks)], snapshot)
-        reason = "The cluster itself is not ready." if self._manifests else "No manifests were given."
-        return self._report([*checks, *not_judged(reason, bears_on_install=bool(self._manifests))], snapshot)
+        waiting = not_judged("The cluster itself is not ready.") if self._manifests else []
+        return self._report([*checks, *waiting], snapshot)
 
     def _worth_rehearsing(self, snapshot: Snapshot) -> bool:
         """On a sick cluster a chart would only repeat the symptoms, at the cost of listing every pod at each look."""
@@ -150,8 +150,7 @@ def _outdated(check: Check) -> Check:
 
 
 def _blind_look(findings: list[Finding]) -> Look:
-    names = (*CHECK_NAMES[1:], *INSTALL_CHECKS)
-    checks = [Check.of("access", findings), *(_outdated(Check(name)) for name in names)]
+    checks = [Check.of("access", findings), *(_outdated(Check(name)) for name in CHECK_NAMES[1:])]
     return Look(build_report(checks), Snapshot())
 
 

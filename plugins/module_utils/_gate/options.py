@@ -31,5 +31,5 @@ def read_wanted(params: dict[str, Any]) -> Wanted:
         nodegroups=tuple(dict.fromkeys(name.strip() for name in params.get("nodegroups") or () if name.strip())),
         min_nodes=params["min_nodes"],
         architecture=_ARCHITECTURES.get(architecture, architecture),
-        has_manifests=bool(params.get("manifests")),
+        has_manifests=params.get("manifests") is not None,
     )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from .._kube.client import KubeClient
+from .._kube.client import Json, KubeClient
 from .._kube.errors import KubeError, KubeUnreachable
 from .._readiness.probes import Answer, Outcome, Probe, classify
 
@@ -45,9 +45,17 @@ def _once(kube: KubeClient, probe: Probe, path: str) -> Answer:
     clock = kube.deadline.clock
     started = clock.now()
     try:
-        answer = Answer(Outcome.ADMITTED, admitted=kube.dry_run("POST", path, dict(probe.body)))
+        answer = Answer(Outcome.ADMITTED, admitted=_dry_run(kube, probe, path))
     except KubeError as error:
         answer = classify(error.status, error.detail)
     except KubeUnreachable as error:
         answer = Answer(Outcome.FAULT, str(error))
     return replace(answer, seconds=clock.now() - started)
+
+
+def _dry_run(kube: KubeClient, probe: Probe, path: str) -> Json:
+    if not probe.apply_as:
+        return kube.dry_run("POST", path, dict(probe.body), fieldValidation="Strict" if probe.strict else "")
+    headers = {"Content-Type": "application/apply-patch+yaml"}
+    force = "true" if probe.force else ""
+    return kube.dry_run("PATCH", path, dict(probe.body), headers, fieldManager=probe.apply_as, force=force)

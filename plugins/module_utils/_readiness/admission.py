@@ -29,7 +29,7 @@ def check_admission(
     findings: list[Finding] = []
     unproven: dict[str, list[str]] = defaultdict(list)
     for probe, answer in probed:
-        if reason := _why_unproven(snapshot, probe, answer):
+        if reason := why_unproven(snapshot, probe, answer):
             unproven[reason].append(probe.title)
         if answer:
             findings += _findings(snapshot, probe, answer, place, broken)
@@ -37,7 +37,7 @@ def check_admission(
     return Check("admission", tuple(findings), skipped)
 
 
-def _why_unproven(snapshot: Snapshot, probe: Probe, answer: Answer | None) -> str:
+def why_unproven(snapshot: Snapshot, probe: Probe, answer: Answer | None) -> str:
     if not probe.paths:
         return "the namespace does not exist yet, and no other is treated alike by the webhooks"
     if answer is None:

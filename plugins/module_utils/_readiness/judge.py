@@ -50,6 +50,8 @@ class Probing:
     probed: Probed = ()
     # The API server's error for a read that needs converting, by CustomResourceDefinition.
     conversion_errors: Mapping[str, str] = field(default_factory=dict)
+    # The dry-runs of a chart. Here they only show which webhooks are down, and whether that matters.
+    rehearsed: Probed = ()
 
 
 def asleep(snapshot: Snapshot, wanted: Wanted) -> bool:
@@ -58,6 +60,7 @@ def asleep(snapshot: Snapshot, wanted: Wanted) -> bool:
 
 
 def judge(snapshot: Snapshot, wanted: Wanted, probing: Probing) -> list[Check]:
+    probed = [*probing.probed, *probing.rehearsed]
     groups = judge_groups(snapshot, wanted)
     pinned = check_pinned_pods(snapshot, wanted)
     deadlocks = [] if asleep(snapshot, wanted) or "pods" in snapshot.denied else find_deadlocks(snapshot)
@@ -65,12 +68,12 @@ def judge(snapshot: Snapshot, wanted: Wanted, probing: Probing) -> list[Check]:
     # A webhook can stop the CNI and so the nodes, and missing nodes can stop a webhook. Webhooks are
     # therefore judged twice: first for what they block, then for why they are down.
     upstream = Upstream(pinned=pinned.findings)
-    broken = judge_webhooks(snapshot, probing.probed, deadlocks, upstream, probing.conversion_errors)
+    broken = judge_webhooks(snapshot, probed, deadlocks, upstream, probing.conversion_errors)
     upstream = replace(upstream, webhooks=broken)
     cni = check_cni(snapshot, upstream)
     nodes = check_nodes(snapshot, wanted, cni.findings, {name: _explaining(each) for name, each in groups.items()})
     upstream = replace(upstream, nodes=_why_no_node_serves(nodes.findings))
-    broken = judge_webhooks(snapshot, probing.probed, deadlocks, upstream, probing.conversion_errors)
+    broken = judge_webhooks(snapshot, probed, deadlocks, upstream, probing.conversion_errors)
     upstream = replace(upstream, webhooks=broken)
 
     return [
@@ -80,7 +83,7 @@ def judge(snapshot: Snapshot, wanted: Wanted, probing: Probing) -> list[Check]:
         nodes,
         cni,
         check_dns(snapshot, upstream),
-        *_webhook_checks(snapshot, probing.probed, broken),
+        *_webhook_checks(snapshot, probed, broken),
         check_admission(snapshot, wanted, probing.probed, broken),
         pinned,
         check_aggregated_apis(snapshot),

@@ -58,6 +58,11 @@ class Probe:
     stand_in: bool = False
     # How many successes in a row it takes. A webhook with one bad replica fails only now and then.
     rounds: int = 1
+    # Whether unknown fields are refused.
+    strict: bool = False
+    # With a field manager, `paths` name objects, and the body is applied to them.
+    apply_as: str = ""
+    force: bool = False
 
 
 @dataclass(frozen=True)
@@ -119,6 +124,8 @@ def basic_probes(snapshot: Snapshot, wanted: Wanted) -> list[Probe]:
         ("Secret", release_labels, {"type": "helm.sh/release.v1"}),
         ("ConfigMap", _HELM_LABELS, {}),
     ]
+    if wanted.has_manifests:  # The chart's own objects are tried in place of the rest.
+        shapes = [shape for shape in shapes if shape[0] == "Secret"]
     probes = []
     for kind, labels, content in shapes:
         request = snapshot.request(f"{kind.lower()}s", namespace, labels)

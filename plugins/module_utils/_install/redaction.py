@@ -1,0 +1,75 @@
+"""Keeps the values of a chart's Secrets out of text that the API server or a webhook sends back. Pure."""
+
+from __future__ import annotations
+
+import base64
+import contextlib
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
+from itertools import groupby
+from urllib.parse import quote
+
+from .manifests import Manifest
+
+MASK = "********"
+# A shorter value is masked only as a whole word, or '1' would be masked everywhere.
+_SHORT = 4
+# Any run of this many characters from a value is masked, since messages often cut or reformat what they quote.
+_FRAGMENT = 10
+_MOST_CHARACTERS = 1000
+
+
+class Redactor:
+    def __init__(self, manifests: Iterable[Manifest]) -> None:
+        self._secrets = [each.raw for each in manifests if each.kind == "Secret"]
+
+    def __call__(self, text: str) -> str:
+        text = text[: 4 * _MOST_CHARACTERS]
+        hidden = [False] * len(text)
+        for start, end in self._spans(text):
+            hidden[start:end] = [True] * (end - start)
+        runs = groupby(zip(text[:_MOST_CHARACTERS], hidden, strict=False), key=lambda pair: pair[1])
+        return "".join(MASK if secret else "".join(pair[0] for pair in run) for secret, run in runs)
+
+    def _spans(self, text: str) -> Iterator[tuple[int, int]]:
+        for value in self._spellings:
+            if len(value) < _FRAGMENT and value in text:
+                pattern = re.escape(value) if len(value) >= _SHORT else rf"(?<![^\W_]){re.escape(value)}(?![^\W_])"
+                yield from (found.span() for found in re.finditer(pattern, text))
+        for start in range(min(_MOST_CHARACTERS, len(text) - _FRAGMENT + 1)):
+            if text[start : start + _FRAGMENT] in self._joined:
+                yield start, start + _FRAGMENT
+
+    @cached_property
+    def _joined(self) -> str:
+        return "\0".join(self._spellings)
+
+    @cached_property
+    def _spellings(self) -> set[str]:
+        values: set[bytes] = set()
+        for secret in self._secrets:
+            values.update(text.encode(errors="replace") for text in _leaves(secret.get("stringData")))
+            for text in _leaves(secret.get("data")):
+                values.add(text.encode(errors="replace"))
+                with contextlib.suppress(ValueError):
+                    values.add(base64.b64decode(text))
+        return {spelling.strip() for value in values for spelling in _spell(value)} - {""}
+
+
+def _spell(value: bytes) -> Iterator[str]:
+    text = value.decode(errors="replace")
+    escaped = json.dumps(text, ensure_ascii=False)[1:-1]
+    yield from (text, escaped, json.dumps(text)[1:-1], base64.b64encode(value).decode())
+    yield re.sub(r"[<>&]", lambda found: f"\\u{ord(found[0]):04x}", escaped)  # Go's JSON.
+    if len(value) <= _MOST_CHARACTERS:
+        yield from (quote(value, safe=""), " ".join(map(str, value)))  # The latter is how Go prints bytes.
+
+
+def _leaves(value: object) -> Iterator[str]:
+    if isinstance(value, (Mapping, list)):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from _leaves(item)
+    elif value is not None:
+        yield value if isinstance(value, str) else json.dumps(value)
