@@ -49,7 +49,8 @@ def write(run: Run, aws: Aws, operation: str, /, **params: Any) -> dict[str, Any
         )
     except AwsError as error:
         if is_iam_lag(error):
-            raise NodereadyError(f"{error} Waiting for IAM to catch up did not help, so check the role.") from error
+            message = f"{error} Waiting for IAM to catch up did not help, so check the role."
+            raise NodereadyError(message) from error  # pylint: disable=bad-exception-cause
         raise
     run.changed = True
     return reply

@@ -22,6 +22,7 @@ _REQUEST_SECONDS = 15.0
 # The API server gives up on a write after 34 s, however many webhooks are still thinking.
 _DRY_RUN_SECONDS = 40.0
 _BUSY_PATIENCE_SECONDS = 45.0
+_RESTART_PATIENCE_SECONDS = 20.0
 _UNREACHABLE_PATIENCE_SECONDS = 2.0
 
 
@@ -30,10 +31,21 @@ class KubeClient:
         self.server = endpoint.server
         self.deadline = deadline
         self._transport = Transport(endpoint)
+        self._read_before: set[str] = set()
 
     def get(self, path: str, query: Mapping[str, Any] | None = None, headers: dict[str, str] | None = None) -> Json:
         """A read, repeated through 429, server faults and a briefly broken connection."""
-        return retry(lambda: self.request("GET", path, query=query, headers=headers), self.deadline, _patience)
+        return self._read(path, lambda: self.request("GET", path, query=query, headers=headers))
+
+    def _read(self, path: str, attempt: Callable[[], Json]) -> Json:
+        def patience(error: Exception) -> float:
+            # An API server that has just started refuses everybody until it has loaded its roles.
+            restarting = isinstance(error, KubeDenied) and path in self._read_before
+            return _RESTART_PATIENCE_SECONDS if restarting else _patience(error)
+
+        document = retry(attempt, self.deadline, patience)
+        self._read_before.add(path)
+        return document
 
     def find(self, path: str) -> Json | None:
         try:
@@ -58,6 +70,7 @@ class KubeClient:
                 if error.status != 410:
                     raise
                 if restarts == _LIST_RESTARTS:
+                    # pylint: disable-next=bad-exception-cause
                     raise KubeBusy(f"GET {path}", error.status, error.detail) from error
                 found, token, restarts = [], "", restarts + 1
                 continue
@@ -73,7 +86,7 @@ class KubeClient:
                 raise KubeBusy(f"GET {path}", 200, "The reply was not a list")
             return page
 
-        return retry(attempt, self.deadline, _patience)
+        return self._read(path, attempt)
 
     def dry_run(self, method: str, path: str, body: Json, headers: dict[str, str] | None = None, **query: str) -> Json:
         """Put a write through admission without storing it. Returns the object as admission left it."""

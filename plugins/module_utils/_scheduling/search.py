@@ -59,7 +59,7 @@ def play_once(cluster: Cluster, groups: Sequence[Group], effort: Effort) -> Boar
     """One plausible run to its end: the choosiest pods first, dealt out over their nodes in turn."""
     board = Board(cluster, groups)
     order = sorted(groups, key=lambda group: (not group.pod.daemon, len(group.nodes)))
-    while any([_deal(board, group, effort) for group in order]):  # noqa: C419 - every group gets its turn
+    while sum(_deal(board, group, effort) for group in order):  # Not any(): every group gets its turn.
         pass
     return board
 
