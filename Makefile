@@ -1,11 +1,24 @@
+# docs/testing.md describes each target.
 IN_ENV := scripts/with-env
+IN_SANDBOX := $(IN_ENV) python -m tests.sandbox --
+PYTEST := $(IN_ENV) python -m pytest -n 3 --dist worksteal
+CHECKS := integration molecule units sanity lint types docs-lint
+GROUP_OUTPUT := $(if $(filter output-sync,$(.FEATURES)),--output-sync=target)
 
-.PHONY: demo test lint types pytest sandbox differential
+.PHONY: demo sandbox test checks $(CHECKS) e2e pytest compat integration-aws differential bench dist clean
 
 demo:
 	@$(IN_ENV) python -m tests.demo
 
-test: lint types pytest
+sandbox:
+	@$(IN_ENV) python -m tests.sandbox
+
+test: checks
+	@$(PYTEST) tests/e2e
+
+checks:
+	@$(IN_ENV) true
+	@$(MAKE) --no-print-directory --jobs=3 $(GROUP_OUTPUT) $(CHECKS)
 
 lint:
 	$(IN_ENV) ruff check .
@@ -15,11 +28,44 @@ lint:
 types:
 	$(IN_ENV) mypy -p ansible_collections.nodeready.aws.plugins
 
-pytest:
-	$(IN_ENV) python -m pytest -n 3 --dist worksteal
+docs-lint:
+	$(IN_ENV) antsibull-docs lint-collection-docs --plugin-docs .
+	$(IN_ENV) antsibull-changelog lint-changelog-yaml changelogs/changelog.yaml
 
-sandbox:
-	@$(IN_ENV) python -m tests.sandbox
+sanity:
+	$(IN_ENV) python -m tests.ansible_test sanity
+
+units:
+	$(IN_ENV) python -m tests.ansible_test units
+
+integration:
+	$(IN_SANDBOX) python -m tests.ansible_test integration
+
+molecule:
+	$(IN_SANDBOX) molecule test
+
+e2e:
+	$(PYTEST) tests/e2e
+
+pytest:
+	$(PYTEST)
+
+compat:
+	$(IN_ENV) python -m pytest --verbose tests/compat
+
+# Creates billed resources in the account that the AWS_ variables lead to.
+integration-aws:
+	NODEREADY_SUBNETS="$(SUBNETS)" $(IN_ENV) python -m tests.ansible_test integration
 
 differential:
 	$(IN_ENV) python -m tests.e2e.scheduling.differential
+
+bench:
+	$(IN_ENV) python -m tests.benchmarks
+
+dist:
+	$(IN_ENV) ansible-galaxy collection build --force
+
+clean:
+	rm -rf .ansible .mypy_cache .pytest_cache .ruff_cache tests/output nodeready-aws-*.tar.gz
+	find plugins tests -name __pycache__ -prune -exec rm -rf {} +

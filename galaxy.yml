@@ -21,9 +21,19 @@ build_ignore:
   - ".*"
   - "*/.*"
   - "*.env"
+  - "*.key"
+  - "*.log"
+  - "*.orig"
+  - "*.pem"
   - "*.tar.gz"
+  - "*~"
   - "*__pycache__"
-  - venv
+  - "*.kubeconfig"
+  - "kubeconfig*"
+  - "*venv*"
+  - env
+  - ansible_collections
+  - collections
   - Makefile
   - pyproject.toml
   - extensions

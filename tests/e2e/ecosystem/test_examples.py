@@ -1,0 +1,59 @@
+"""Every module's EXAMPLES run as written, in order."""
+
+import pytest
+
+from tests.support.checkout import MODULES
+
+from .examples import examples, needs_playbook, play
+
+
+def empty_account(sandbox):
+    sandbox.kubernetes = False
+
+
+def nodeless_cluster(sandbox):
+    return sandbox.create_cluster("ci")
+
+
+def working_cluster(sandbox):
+    cluster = nodeless_cluster(sandbox)
+    cluster.add_nodegroup("general")
+    cluster.wait_for_dns()
+    return cluster
+
+
+def cluster_with_storage(sandbox):
+    working_cluster(sandbox).add_storage()
+
+
+# The examples of the other modules start from a working cluster.
+STARTS = {
+    "eks_access_entry": nodeless_cluster,
+    "eks_cluster": empty_account,
+    "eks_cluster_info": nodeless_cluster,
+    "eks_iam_role": empty_account,
+    "eks_kubeconfig": nodeless_cluster,
+    "eks_nodegroup": nodeless_cluster,
+    "eks_nodegroups": nodeless_cluster,
+    "eks_plan": empty_account,
+    "eks_storage_class": cluster_with_storage,
+}
+
+
+@pytest.mark.parametrize("module", MODULES)
+def test_the_examples_run(sandbox, playbook, module):
+    sandbox.timing.instant()
+    STARTS.get(module, working_cluster)(sandbox)
+    variables = {
+        "subnets": sandbox.subnets,
+        "cluster_role_arn": sandbox.cluster_role(),
+        "node_role_arn": sandbox.node_role(),
+    }
+    tasks = examples(module)
+    sandbox.calls.clear()
+    if needs_playbook(tasks):
+        result = playbook(tasks, vars=variables)
+        assert result.rc == 0, result.output
+    else:
+        play(tasks, variables)
+    assert sandbox.calls

@@ -1,0 +1,52 @@
+"""What Ansible's own tools make of the plugins."""
+
+import json
+import re
+import subprocess
+
+import pytest
+import yaml
+
+from ansible_collections.nodeready.aws.plugins.module_utils._options import AWS_OPTIONS
+from tests.support.checkout import MODULES, ROOT
+from tests.support.modules import fails
+
+from .examples import examples
+
+NAMES = [f"nodeready.aws.{module}" for module in MODULES]
+
+
+def ansible_doc(*arguments):
+    done = subprocess.run(["ansible-doc", *arguments], stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+    return done.stdout
+
+
+def test_every_module_is_in_the_action_group():
+    runtime = yaml.safe_load((ROOT / "meta" / "runtime.yml").read_text())
+    assert sorted(runtime["action_groups"]["eks"]) == MODULES
+
+
+@pytest.mark.parametrize("module", MODULES)
+def test_a_module_accepts_the_options_of_the_group(sandbox, module):
+    """Ansible lists what a module accepts once all else is valid, so the module's first example supplies the rest."""
+    name = f"nodeready.aws.{module}"
+    arguments = next(task[name] for task in examples(module) if name in task)
+    supported = fails(module, **arguments, no_such_option=1)["msg"].partition("Supported parameters include:")[2]
+    shared = {name for option, spec in AWS_OPTIONS.items() for name in (option, *spec.get("aliases", ()))}
+    assert shared <= set(re.findall(r"\w+", supported))
+
+
+def test_ansible_doc_renders_every_module_in_full():
+    pages = json.loads(ansible_doc("--json", *NAMES))
+    assert sorted(pages) == NAMES
+    for name, page in pages.items():
+        assert page["doc"]["description"] and page["return"] and name in page["examples"], name
+    text = ansible_doc(*NAMES)
+    assert [name for name in NAMES if f"{name} " not in text.lower()] == []
+
+
+def test_ansible_doc_renders_every_variable_of_the_role():
+    specs = yaml.safe_load((ROOT / "roles" / "eks" / "meta" / "argument_specs.yml").read_text())
+    text = ansible_doc("--type", "role", "nodeready.aws.eks")
+    assert [name for name in specs["argument_specs"]["main"]["options"] if name not in text] == []
