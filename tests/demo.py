@@ -24,7 +24,7 @@ class Demo:
     def __init__(self, sandbox, directory):
         self.sandbox = sandbox
         self.directory = directory
-        self.kubeconfig = directory / "kubeconfig"
+        self.kubeconfig = directory / ".kube" / "demo"
         self.cluster = sandbox.create_cluster("demo")
         self.environment = {
             **sandbox.process_env(),
@@ -32,7 +32,7 @@ class Demo:
             "KUBECONFIG": str(self.cluster.kubeconfig),
             "ANSIBLE_LOCALHOST_WARNING": "false",
             "ANSIBLE_INVENTORY_UNPARSED_WARNING": "false",
-            "ANSIBLE_DISPLAY_SKIPPED_HOSTS": "false",
+            "PYTHONWARNINGS": "ignore:DSA is deprecated",  # ansible-core 2.19 beside a newer cryptography.
             "ANSIBLE_PIPELINING": "true",
         }
 
@@ -69,7 +69,7 @@ class Demo:
             "eks_cluster_name: demo\n"
             f"eks_region: {self.sandbox.region}\n"
             f"eks_subnets: [{', '.join(self.sandbox.subnets)}]\n"
-            "eks_kubeconfig: kubeconfig\n"
+            "eks_kubeconfig: ~/.kube/demo\n"
             "eks_nodegroups:\n"
             "  - {name: general, scaling_config: {min_size: 1, max_size: 3, initial_size: 2}}\n"
         )

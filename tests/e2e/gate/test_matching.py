@@ -51,7 +51,7 @@ def test_random_webhooks_are_called_exactly_when_the_gate_expects(cluster):
     namespaces = {each.name: each for each in map(Namespace.parse, kube.list("Namespace"))}
     snapshot = Snapshot(namespaces=namespaces)
     probes = [*basic_probes(snapshot, Wanted(namespace="shop")), basic_probes(snapshot, Wanted(namespace="new"))[-1]]
-    webhooks = [random_webhook(draw, index, {"url": cluster.webhooks.url(f"w{index}")}) for index in range(120)]
+    webhooks = [random_webhook(draw, index, cluster.webhooks.url_config(f"w{index}")) for index in range(300)]
     configuration = {"apiVersion": "admissionregistration.k8s.io/v1", "kind": VALIDATING, "metadata": {"name": "all"}}
     records = parse_webhooks(VALIDATING, kube.create({**configuration, "webhooks": webhooks}))
 

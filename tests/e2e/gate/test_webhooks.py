@@ -122,7 +122,7 @@ def test_a_slow_webhook_is_a_warning(ready_cluster):
 def test_a_webhook_called_by_url(ready_cluster):
     ready_cluster.webhooks.register(
         "policy",
-        {"url": ready_cluster.webhooks.url("policy")},
+        ready_cluster.webhooks.url_config("policy"),
         mutating=False,
         resources=["services"],
         timeoutSeconds=1,

@@ -81,6 +81,9 @@ class Webhooks:
         keys = [key for key in self._behaviours if namespace is None and key[1] == name]
         self._behaviours.update(dict.fromkeys([*keys, (namespace, name)], Behaviour(kind, **details)))
 
+    def url_config(self, name):
+        return {"url": self.url(name), "caBundle": self.ca_bundle}
+
     def url(self, name):
         """A URL for `clientConfig.url`. Its host never resolves: only the API server can call it."""
         return f"https://{name}.{URL_DOMAIN}/review"

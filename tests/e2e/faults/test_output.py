@@ -1,0 +1,83 @@
+"""What a real playbook prints: progress while it waits, and never a secret."""
+
+import sys
+from pathlib import Path
+
+import yaml
+
+from tests.sandbox import wait_until
+
+
+def group_task(sandbox, name, **keywords):
+    options = {"cluster_name": "test", "name": name, "node_role": sandbox.node_role(), "subnets": sandbox.subnets}
+    return {"name": name, "nodeready.aws.eks_nodegroup": {**options, "scaling_config": {"initial_size": 2}}, **keywords}
+
+
+def test_progress_shows_during_the_wait_and_only_when_something_changes(sandbox, cluster, playbook):
+    cluster.hold_pods("aws-node", state="ContainerCreating")
+    running = playbook.start([group_task(sandbox, "general")])
+    line = "general: 0/2 nodes Ready, waiting for aws-node"
+    wait_until(lambda: line in running.output, timeout=60)
+    looks = len(sandbox.calls.named("DescribeNodegroup"))
+    wait_until(lambda: len(sandbox.calls.named("DescribeNodegroup")) > looks)
+    assert running.output.count(line) == 1
+    cluster.release_pods("aws-node")
+    assert running.wait().rc == 0
+
+
+def test_no_log_is_silent_and_async_and_a_remote_host_still_wait(sandbox, cluster, playbook, tmp_path):
+    # Stands in for ssh: the module is piped to a shell, and the action plugin sees a remote connection.
+    ssh = tmp_path / "ssh"
+    ssh.write_text('#!/bin/sh\nfor last; do :; done\nexec /bin/sh -c "$last"\n')
+    ssh.chmod(0o755)
+    remote = {
+        "ansible_connection": "ssh",
+        "ansible_ssh_executable": str(ssh),
+        "ansible_ssh_args": "",
+        "ansible_ssh_transfer_method": "piped",
+        "ansible_python_interpreter": sys.executable,
+    }
+    sandbox.timing.node_boot = 1.5
+    tasks = [
+        group_task(sandbox, "quiet", no_log=True),
+        group_task(sandbox, "background", poll=1, **{"async": 120}),
+        group_task(sandbox, "remote", vars=remote),
+    ]
+    result = playbook(tasks, "-vvv", env={"ANSIBLE_ASYNC_DIR": tmp_path})
+    assert result.rc == 0, result.output
+    assert "ESTABLISH SSH CONNECTION" in result.output
+    assert "  quiet: " not in result.output
+    assert [len(cluster.nodes(name)) for name in ("quiet", "background", "remote")] == [2, 2, 2]
+
+
+def test_no_secret_shows_at_full_verbosity_and_cluster_text_is_never_a_template(
+    sandbox, ready_cluster, playbook, tmp_path
+):
+    user = sandbox.add_role_session("pipeline", ["*"])
+    ready_cluster.grant_access(user)
+    kubeconfig = yaml.safe_load(Path(ready_cluster.kubeconfig).read_text())
+    backend = ready_cluster.webhooks.install_backend("policy", "policies")
+    ready_cluster.webhooks.register("policy", backend, resources=["configmaps"])
+    ready_cluster.webhooks.behave("policy", "deny", message="{{ 6 * 7 }}{% if true %}!{% endif %}")
+    keys = {name: getattr(user, name) for name in ("access_key", "secret_key", "session_token")}
+    play = {
+        "hosts": "localhost",
+        "gather_facts": False,
+        "module_defaults": {"group/nodeready.aws.eks": {name: f"{{{{ {name} }}}}" for name in keys}},
+        "tasks": [
+            {"nodeready.aws.eks_cluster_ready": {"cluster_name": "test"}, "register": "gate"},
+            {"ansible.builtin.set_fact": {"relayed": "relayed: {{ gate.findings[0].message }}"}},
+            {"ansible.builtin.debug": {"msg": "{{ relayed }}"}},
+            {"nodeready.aws.eks_cluster_ready": {"kubeconfig": "{{ kubeconfig }}"}},
+            {"nodeready.aws.eks_kubeconfig": {"cluster_name": "test", "path": str(tmp_path / "config")}},
+            {"nodeready.aws.eks_nodegroup": {"cluster_name": "test", "name": "general"}},
+            {"nodeready.aws.eks_cluster_ready": {"cluster_name": "typo"}, "ignore_errors": True},
+        ],
+    }
+    result = playbook([play], "-vvvv", vars={**keys, "kubeconfig": kubeconfig})
+    assert result.rc == 0, result.output
+    for secret in (*keys.values(), kubeconfig["users"][0]["user"]["token"], "k8s-aws-v1."):
+        assert secret not in result.output
+    assert "Traceback" not in result.output
+    assert "{{ 6 * 7 }}" in result.output
+    assert "42!" not in result.output
