@@ -2,6 +2,238 @@
 
 from __future__ import annotations
 
+from textwrap import indent
+
+# The options of eks_nodegroup, which are also those of each item of eks_nodegroups.
+_GROUP = r"""
+name:
+  description: The node group's name.
+  type: str
+  required: true
+state:
+  description: Whether the group should exist. With V(absent), the options that describe it are not read.
+  type: str
+  choices: [present, absent]
+  default: present
+node_role:
+  description: Name or ARN of the nodes' IAM role. Needed to create a group. Immutable.
+  type: str
+subnets:
+  description: IDs of the nodes' subnets. A new group gets the cluster's when they are omitted. Immutable.
+  type: list
+  elements: str
+instance_types:
+  description: EC2 instance types. A new group gets its launch template's, or else V(t3.medium). Immutable.
+  type: list
+  elements: str
+ami_type:
+  description:
+    - Any AMI type that EKS knows, such as V(BOTTLEROCKET_ARM_64). Immutable.
+    - A new group gets the Amazon Linux 2023 image for its instance types' architecture and accelerator.
+  type: str
+capacity_type:
+  description: V(ON_DEMAND), which a new group gets, V(SPOT) or V(CAPACITY_BLOCK). Immutable.
+  type: str
+disk_size:
+  description: Size of the root volume in GiB. Not with a launch template. Immutable.
+  type: int
+remote_access:
+  description: SSH access to the nodes. Not with a launch template. Immutable.
+  type: dict
+  suboptions:
+    ec2_ssh_key:
+      description: Name of an EC2 key pair.
+      type: str
+    source_sg:
+      description: IDs of the security groups that may connect. Without any, EKS opens the port to everyone.
+      type: list
+      elements: str
+launch_template:
+  description: The EC2 launch template. Which template it is, is immutable.
+  type: dict
+  suboptions:
+    id:
+      description: Its ID. Used in place of the name when both are given.
+      type: str
+    name:
+      description: Its name.
+      type: str
+    version:
+      description:
+        - A number, V($Latest) or V($Default). A move, even to an older one, B(replaces the nodes).
+        - When omitted, a new group gets the default version and a live group keeps its own.
+      type: str
+version:
+  description:
+    - The Kubernetes version, in quotes, such as V("1.34"). Raising it B(replaces the nodes). It cannot go down.
+    - When omitted, a new group gets the cluster's and a live group keeps its own.
+  type: raw
+release_version:
+  description: The AMI release, such as V(1.34.1-20251120). Changing it B(replaces the nodes).
+  type: str
+force:
+  description: While nodes are replaced, terminate one even if a disruption budget keeps a pod on it.
+  type: bool
+  default: false
+scaling_config:
+  description: The group's size. An omitted size keeps its live value, or comes from the group replaced.
+  type: dict
+  suboptions:
+    min_size:
+      description: The fewest nodes. A new group gets 1, or 0 if it starts with none.
+      type: int
+    max_size:
+      description: The most nodes. A new group gets 2, or as many as it starts with.
+      type: int
+    desired_size:
+      description:
+        - The number of nodes, enforced on every run. Leave it out when an autoscaler owns the size.
+        - When omitted, the live number is kept, and moved only as far as the range demands.
+      type: int
+    initial_size:
+      description: The number of nodes at creation only. When omitted, it is 1.
+      type: int
+labels:
+  description: Kubernetes labels for the nodes. Keys keep their case.
+  type: dict
+purge_labels:
+  description: When labels are given, remove the others. Those of AWS and eksctl always stay.
+  type: bool
+  default: true
+taints:
+  description: Kubernetes taints for the nodes. A taint is known by its key and effect.
+  type: list
+  elements: dict
+  suboptions:
+    key:
+      description: The taint's key.
+      type: str
+      required: true
+    value:
+      description: The taint's value, if it has one.
+      type: raw
+    effect:
+      description: V(NO_SCHEDULE), V(NO_EXECUTE) or V(PREFER_NO_SCHEDULE), also spelled like V(NoSchedule).
+      type: str
+      required: true
+purge_taints:
+  description: When taints are given, remove the others.
+  type: bool
+  default: true
+tags:
+  description: AWS tags of the group. EKS does not copy them to instances, which a launch template can tag.
+  type: dict
+  aliases: [resource_tags]
+purge_tags:
+  description: When tags are given, remove the others. Those of AWS and eksctl always stay.
+  type: bool
+  default: true
+update_config:
+  description: How EKS replaces nodes.
+  type: dict
+  suboptions:
+    max_unavailable:
+      description: How many nodes are replaced at once.
+      type: int
+    max_unavailable_percentage:
+      description: The same, as a percentage. Give only one of the two.
+      type: int
+    update_strategy:
+      description: V(DEFAULT) launches new nodes first. V(MINIMAL) removes old ones first.
+      type: str
+node_repair_config:
+  description: Automatic repair of unhealthy nodes.
+  type: dict
+  suboptions:
+    enabled:
+      description: Whether nodes are repaired. Other suboptions imply V(true), and V(false) voids them.
+      type: bool
+    max_unhealthy_node_threshold_count:
+      description: Repairs stop above this many unhealthy nodes.
+      type: int
+    max_unhealthy_node_threshold_percentage:
+      description: The same, as a percentage. Give only one of the two.
+      type: int
+    max_parallel_nodes_repaired_count:
+      description: How many nodes are repaired at once.
+      type: int
+    max_parallel_nodes_repaired_percentage:
+      description: The same, as a percentage. Give only one of the two.
+      type: int
+    node_repair_config_overrides:
+      description: What to do about particular faults. The list replaces the live one.
+      type: list
+      elements: dict
+      suboptions:
+        node_monitoring_condition:
+          description: The condition that the node monitoring agent reports.
+          type: str
+          required: true
+        node_unhealthy_reason:
+          description: The reason that it gives.
+          type: str
+          required: true
+        min_repair_wait_time_mins:
+          description: Minutes to wait before acting.
+          type: int
+          required: true
+        repair_action:
+          description: V(Replace), V(Reboot) or V(NoAction).
+          type: str
+          required: true
+warm_pool_config:
+  description: A pool of instances that are initialised in advance.
+  type: dict
+  suboptions:
+    enabled:
+      description: Whether there is a pool. Other suboptions imply V(true), and V(false) voids them.
+      type: bool
+    min_size:
+      description: The fewest instances in the pool.
+      type: int
+    max_group_prepared_capacity:
+      description: The most instances in the pool and the group together.
+      type: int
+    pool_state:
+      description: V(STOPPED), V(RUNNING) or V(HIBERNATED).
+      type: str
+    reuse_on_scale_in:
+      description: Whether instances return to the pool when the group shrinks.
+      type: bool
+on_failed:
+  description:
+    - What to do when the group is C(CREATE_FAILED), or only its failed eksctl stack exists. A group that is still
+      C(CREATING) counts too, once its cause is permanent and the task asks for other immutable settings.
+    - V(recreate) deletes the failed group and creates it again. It refuses if the group runs workloads, or
+      if that cannot be checked. A stack is never deleted.
+  type: str
+  choices: [fail, recreate]
+  default: fail
+replaces:
+  description:
+    - The name of a group that this one takes over from, which is the way to change something immutable.
+    - Once this group is ready and the old group's pods fit elsewhere, the old group is drained and B(deleted).
+    - Without waiting, only this group is created, and a later run that waits does the rest.
+    - Nothing happens when the old group does not exist, so the option can stay in the task.
+  type: str
+drain:
+  description: How the group that is replaced is drained.
+  type: dict
+  suboptions:
+    delete_bare_pods:
+      description: Also evict pods without a controller, which nothing starts again.
+      type: bool
+      default: false
+    delete_emptydir_data:
+      description: Also evict pods with an emptyDir volume, whose data is lost.
+      type: bool
+      default: false
+    timeout:
+      description: Seconds for the pods of one node to leave and to start elsewhere.
+      type: int
+      default: 900
+"""
+
 
 class ModuleDocFragment:
     DOCUMENTATION = r"""
@@ -34,3 +266,27 @@ attributes:
     description: Shows the plan, and the group before and after it.
     support: full
 """
+
+    ONE: str = "options:" + indent(_GROUP, "  ")
+
+    MANY: str = r"""
+options:
+  nodegroups:
+    description: The groups, each with the options of M(nodeready.aws.eks_nodegroup).
+    type: list
+    elements: dict
+    required: true
+    suboptions:
+      ignore:
+        description: Findings to accept for this group, beside those of the task.
+        type: list
+        elements: dict
+        suboptions:
+          code:
+            description: The finding's code.
+            type: str
+            required: true
+          object:
+            description: Accept it for this object only.
+            type: str
+""" + indent(_GROUP, "      ")

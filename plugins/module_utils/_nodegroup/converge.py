@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 
 from .._errors import InputError, NodereadyError, WaitTimeout
+from .._readiness.findings import WARNING
 from .._readiness.report import Report, build_report
 from .._run import Run
 from .._text import some
@@ -19,7 +20,7 @@ from .preflight.checks import run_checks
 from .replacement import Replacement
 from .scaling import desired_size
 from .scope import Json, Scope
-from .steps import CONFIGURE, CREATE, DELETE, ROLL, Plan, Step, deletion
+from .steps import CREATE, DELETE, Plan, Step, deletion
 from .survey import Survey
 from .verdict import FAILED, is_broken, serves
 from .wanted import Defaults, Wanted
@@ -77,8 +78,9 @@ class Convergence:
     def _prepare_deletion(self) -> None:
         live = self._follower.read()
         self.plan = Plan(live, (deletion(live),) if live and live["status"] != "DELETING" else ())
-        if live is None:
-            self._follower.look()
+        # A failed eksctl stack outlives the group. That is worth a warning, but the group is as wanted.
+        left_behind = self._scope.watch.group(self.wanted.name, self.wanted.ignore).look(None).report.errors
+        self._preflight = Report(findings=tuple(replace(each, severity=WARNING) for each in left_behind))
 
     def _prepare(self) -> None:
         follower, wanted = self._follower, self.wanted
@@ -90,6 +92,8 @@ class Convergence:
             self.plan = self._planner.update(live)
         else:
             self.plan = Plan(live, (*self._clear_the_way(live), self._planner.create(old)))
+            if wanted.replaces and not old:
+                self.run.warn(f"There is no node group {wanted.replaces} for {wanted.name} to replace.")
         if self.plan.steps:
             self._preflight = self._planner.preflight(self.plan)
         if not self._preflight.ready:
@@ -149,7 +153,7 @@ class Convergence:
         follower = self._follower
         if self.wanted.present and follower.group and not self.plan.does(CREATE):
             health = follower.look()
-            mending = self.plan.does(CONFIGURE) or self.plan.does(ROLL)
+            mending = self.plan.updates
             if is_broken(health, being_mended=mending) or (self._wait and health.report.hopeless and not mending):
                 raise follower.broken()
         if self._replacement and self._wait and self.serves and not self.plan.steps:
@@ -164,7 +168,7 @@ class Convergence:
 
     def _converge(self, leaving_groups: Collection[str]) -> None:
         follower = self._follower
-        updating = self.plan.does(CONFIGURE) or self.plan.does(ROLL)
+        updating = self.plan.updates
         was_sick = updating and not follower.look().report.ready
         created = False
         if self.plan.does(CREATE):

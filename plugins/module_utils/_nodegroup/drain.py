@@ -13,7 +13,7 @@ from .._readiness.findings import Finding
 from .._run import Run
 from .._text import counted, sentence, some
 from .._wait import KUBERNETES_POLL_SECONDS, Deadline, Pending, retry, wait_for
-from .survey import Survey
+from .survey import Survey, outage_patience
 from .tenants import Tenant, undrainable
 from .wanted import DrainRules
 
@@ -68,7 +68,7 @@ class Drain:
             retry(
                 lambda: self._kube.patch(f"/api/v1/nodes/{node.name}", patch),
                 Deadline(_PATCH_SECONDS, self._run.deadline.clock),
-                lambda error: _PATCH_SECONDS if isinstance(error, TransientError) else 0.0,
+                outage_patience,
             )
         except KubeError as error:
             if error.status != 404:
@@ -89,6 +89,9 @@ class Drain:
             return self._unsettled()
 
         self._wait(f"node {node.name} to drain", poll)
+        # A StatefulSet makes the successor only once the pod is gone, so the look above may have come too early.
+        self._run.deadline.sleep(KUBERNETES_POLL_SECONDS / 2)
+        self._wait("the moved pods to start", self._unsettled)
 
     def _wait(self, what: str, poll: Callable[[], Pending | None]) -> None:
         deadline = self._run.deadline.within(self._rules.timeout)
@@ -141,7 +144,7 @@ class Drain:
     def _pending_pods(self) -> list[Pod]:
         return [
             pod
-            for pod in self._kube.items("/api/v1/pods", Pod.parse, fields="status.phase=Pending")
+            for pod in self._survey.items("/api/v1/pods", Pod.parse, fields="status.phase=Pending")
             if not pod.deleting
         ]
 

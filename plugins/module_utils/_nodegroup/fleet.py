@@ -19,7 +19,7 @@ from .plan_create import creation, launched_types
 from .scaling import desired_size
 from .scope import Json, Scope, await_control_plane
 from .steps import Plan
-from .wanted import Defaults, Wanted, absent
+from .wanted import Defaults, Wanted
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Outcome:
 
 
 def converge_groups(run: Run, groups: Sequence[Wanted], defaults: Defaults, *, purge: bool = False) -> list[Outcome]:
-    _require_distinct(groups)
+    require_distinct(groups)
     name = (run.params["cluster_name"] or "").strip()
     if not name:
         raise InputError("cluster_name is empty.")
@@ -70,7 +70,7 @@ def _all(phase: Callable[[Convergence], None], groups: Sequence[Convergence]) ->
     each(phase, groups, workers=len(groups))
 
 
-def _require_distinct(groups: Sequence[Wanted]) -> None:
+def require_distinct(groups: Sequence[Wanted]) -> None:
     for name, count in Counter(group.name for group in groups).items():
         if count > 1:
             raise InputError(f"Node group {name} is listed {count} times.")
@@ -87,7 +87,10 @@ def _unlisted(run: Run, scope: Scope, groups: Sequence[Wanted]) -> list[Converge
     known = {name for group in groups for name in (group.name, group.replaces)}
     names = scope.aws.items("eks", "ListNodegroups", "nodegroups", clusterName=scope.name)
     ignore = tuple(run.params["ignore"] or ())
-    return [Convergence(run, scope, absent(name, ignore), Defaults()) for name in sorted(set(names) - known)]
+    return [
+        Convergence(run, scope, Wanted(name, present=False, ignore=ignore), Defaults())
+        for name in sorted(set(names) - known)
+    ]
 
 
 def _may_purge(run: Run, listed: Sequence[Convergence], unlisted: Sequence[Convergence]) -> bool:

@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 
 from .._aws.errors import AwsDenied, AwsNotFound
 from .._aws.writes import problems
-from .._errors import NodereadyError, TransientError
+from .._errors import NodereadyError
 from .._gate.group_watch import GroupHealth
 from .._parallel import each
 from .._readiness.findings import SHORT_GRACE
@@ -15,14 +15,13 @@ from .._run import Run
 from .._text import sentence
 from .._wait import AWS_POLL_SECONDS, KUBERNETES_POLL_SECONDS, Clock, Pending, retry, wait_for
 from .scope import Json, Scope
+from .survey import outage_patience
 from .verdict import BUSY, FAILED, is_broken, is_done
 
 T = TypeVar("T")
 
 # How long EKS may go on describing a group as it was before a write.
 CATCH_UP_SECONDS = 20.0
-# Long enough for an API server to restart.
-_OUTAGE_SECONDS = 60.0
 
 
 class GroupBroken(NodereadyError):
@@ -72,7 +71,7 @@ class Follower:
         return self.group
 
     def look(self) -> GroupHealth:
-        self.health = retry(lambda: self._watch.look(self.group), self._run.deadline, _patience)
+        self.health = retry(lambda: self._watch.look(self.group), self._run.deadline, outage_patience)
         return self.health
 
     def broken(self) -> GroupBroken:
@@ -201,10 +200,6 @@ class Follower:
         named = {"name": self._scope.name, "nodegroupName": self.name, "updateId": update_id}
         update: Json = self._scope.aws.call("eks", "DescribeUpdate", **named)["update"]
         return update
-
-
-def _patience(error: Exception) -> float:
-    return _OUTAGE_SECONDS if isinstance(error, TransientError) else 0.0
 
 
 def _issues(group: Json | None) -> list[Json]:

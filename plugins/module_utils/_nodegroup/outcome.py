@@ -54,7 +54,9 @@ def warnings_of(name: str, reports: Iterable[Report], health: GroupHealth | None
         return lines + report.warning_lines()
     # Nodes on their way give passing warnings, which are left to `findings`.
     lasting = [
-        each for each in report.findings if each.code in _ALWAYS_REPORTED and (each.severity != ERROR or not failed)
+        each
+        for each in report.findings
+        if each.code in _ALWAYS_REPORTED and (each.severity != ERROR or not failed) and each.key not in report.ignored
     ]
     lines += Report(findings=tuple(replace(each, severity=WARNING, causes=()) for each in lasting)).warning_lines()
     if report.hopeless and not failed and not lasting:

@@ -8,6 +8,7 @@ from .._errors import InputError
 from .._text import counted
 from .images import CUSTOM, DEFAULT_INSTANCE_TYPE, Machine, infer_ami_type
 from .marks import for_eks
+from .scaling import Sizes
 from .settings import SETTINGS
 from .steps import CREATE, Json, Step
 from .templates import Template
@@ -21,12 +22,14 @@ def launched_types(stated: Sequence[str] | None, template: Template | None, has_
     return [(template.data.get("InstanceType") if template else None) or DEFAULT_INSTANCE_TYPE]
 
 
-def creation(wanted: Wanted, template: Template | None, machines: Sequence[Machine], usual_size: int = 1) -> Step:
+def creation(
+    wanted: Wanted, template: Template | None, machines: Sequence[Machine], usual_sizes: Sizes | None = None
+) -> Step:
     """`template` is None when there is none, and also when it could not be read."""
     custom = template.custom_image if template else wanted.ami_type == CUSTOM
     _require_one_source_of_image(wanted, custom)
     unread = wanted.template is not None and template is None
-    sizes = wanted.scaling.at_creation(usual_size)
+    sizes = wanted.scaling.at_creation(usual_sizes)
     request: Json = {
         "nodeRole": wanted.node_role,
         "subnets": list(wanted.subnets or ()),

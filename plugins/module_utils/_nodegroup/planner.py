@@ -12,7 +12,6 @@ from .images import CUSTOM, minor
 from .plan_create import creation, launched_types
 from .plan_update import plan_update
 from .preflight.checks import Preflight, machines_of, run_checks
-from .scaling import desired_size
 from .scope import Json, Scope
 from .steps import CREATE, Plan, Step
 from .templates import Template, TemplateRef
@@ -37,7 +36,7 @@ class Planner:
         subnets = wanted.subnets or defaults.subnets or inherited.get("subnets") or self._scope.network["subnetIds"]
         wanted = replace(wanted, node_role=self._role_arn(role), subnets=tuple(subnets))
         machines = machines_of(self._scope, launched_types(wanted.instance_types, template, bool(wanted.template)))
-        step = creation(wanted, template, machines, max(1, desired_size(inherited)))
+        step = creation(wanted, template, machines, inherited.get("scalingConfig"))
         custom = (step.after or {}).get("amiType") == CUSTOM
         self._require_control_plane(wanted.version or (None if custom else defaults.version), exactly=True)
         return step

@@ -16,10 +16,9 @@ def check_room(survey: Survey, tenants: Sequence[Tenant], leaving_groups: Collec
     movers = as_wanted(tenants, survey.volumes(tenants))
     if not movers:
         return
-    kube = survey.kube
     nodes = [node for node in survey.all_nodes() if node.ready and node.group not in leaving_groups]
-    residents = kube.items("/api/v1/pods", pods.ResidentParser(), fields=pods.UNFINISHED)
-    namespaces = kube.items("/api/v1/namespaces", lambda raw: raw["metadata"], metadata_only=True)
+    residents = survey.items("/api/v1/pods", pods.ResidentParser(), fields=pods.UNFINISHED)
+    namespaces = survey.items("/api/v1/namespaces", lambda raw: raw["metadata"], metadata_only=True)
     fit = judge(nodes, residents, movers, {each["name"]: each.get("labels") or {} for each in namespaces})
     for shortfall in fit.shortfalls:
         message = f"{shortfall.pod.ref} has no room without node group {survey.group}: {shortfall.message}"

@@ -12,6 +12,8 @@ from .spelling import within
 
 Sizes = dict[str, int]
 
+_USUAL = {"minSize": 1, "maxSize": 2, "desiredSize": 1}
+
 
 @dataclass(frozen=True)
 class Scaling:
@@ -37,11 +39,15 @@ class Scaling:
         _require_order({name: given.get(name) for name in ("min_size", "desired_size", "max_size")}, {})
         return scaling
 
-    def at_creation(self, usual: int = 1) -> Sizes:
-        """EKS wants all three. initial_size is clamped, so that raising min_size later keeps the task valid."""
-        start = _first(self.desired, self.initial, usual)
-        minimum = _first(self.minimum, min(1, start))
-        maximum = _first(self.maximum, max(2, minimum, start))
+    def at_creation(self, usual: Mapping[str, int] | None = None) -> Sizes:
+        """EKS wants all three, so omitted ones come from `usual`, as far as the stated ones allow.
+
+        initial_size is clamped, so that raising min_size later keeps the task valid.
+        """
+        usual = usual or _USUAL
+        start = _first(self.desired, self.initial, max(1, usual["desiredSize"]))
+        minimum = _first(self.minimum, min(usual["minSize"], start, _first(self.maximum, start)))
+        maximum = _first(self.maximum, max(usual["maxSize"], minimum, start))
         return {"minSize": minimum, "maxSize": maximum, "desiredSize": _clamp(start, minimum, maximum)}
 
     def applied_to(self, live: Mapping[str, int]) -> Sizes:

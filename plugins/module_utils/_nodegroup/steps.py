@@ -52,6 +52,11 @@ class Plan:
     def lines(self) -> list[str]:
         return [line for step in self.steps for line in step.lines]
 
+    @property
+    def updates(self) -> bool:
+        """Whether it does something that may mend a sick group, which tags cannot."""
+        return self.does(CONFIGURE) or self.does(ROLL)
+
     def does(self, operation: str) -> bool:
         return any(step.operation == operation for step in self.steps)
 

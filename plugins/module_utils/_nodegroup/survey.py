@@ -2,20 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeVar
 
+from .._errors import TransientError
 from .._kube.client import Json, KubeClient
 from .._kube.records import NODEGROUP_LABEL, Node
 from .._parallel import each
 from .._scheduling.pods import UNFINISHED
 from .._scheduling.volumes import Reach
+from .._wait import retry
 from .tenants import Budget, Tenant
+
+T = TypeVar("T")
 
 # Above this many nodes, one list of all pods costs the API server less than a list for each node.
 _FEW_NODES = 20
+# Long enough for an API server to restart.
+_OUTAGE_SECONDS = 60.0
 
 # By (namespace, claim), the nodes from which the bound volume can be used.
 Volumes = dict[tuple[str, str], Reach]
+
+
+def outage_patience(error: Exception) -> float:
+    return _OUTAGE_SECONDS if isinstance(error, TransientError) else 0.0
 
 
 class Survey:
@@ -23,11 +34,14 @@ class Survey:
         self.kube = kube
         self.group = group
 
+    def items(self, path: str, parse: Callable[[Json], T], **selection: Any) -> list[T]:
+        return retry(lambda: self.kube.items(path, parse, **selection), self.kube.deadline, outage_patience)
+
     def nodes(self) -> list[Node]:
-        return self.kube.items("/api/v1/nodes", Node.parse, labels=f"{NODEGROUP_LABEL}={self.group}")
+        return self.items("/api/v1/nodes", Node.parse, labels=f"{NODEGROUP_LABEL}={self.group}")
 
     def all_nodes(self) -> list[Node]:
-        return self.kube.items("/api/v1/nodes", Node.parse)
+        return self.items("/api/v1/nodes", Node.parse)
 
     def tenants(self, nodes: Sequence[Node]) -> list[Tenant]:
         names = {node.name for node in nodes}
@@ -37,18 +51,18 @@ class Survey:
 
         selectors = [f"{UNFINISHED},spec.nodeName={name}" for name in sorted(names)]
         lists = each(
-            lambda fields: self.kube.items("/api/v1/pods", parse, fields=fields),
+            lambda fields: self.items("/api/v1/pods", parse, fields=fields),
             selectors if len(names) <= _FEW_NODES else [UNFINISHED],
         )
         return [tenant for found in lists for tenant in found if tenant]
 
     def budgets(self) -> list[Budget]:
-        return self.kube.items("/apis/policy/v1/poddisruptionbudgets", Budget.parse)
+        return self.items("/apis/policy/v1/poddisruptionbudgets", Budget.parse)
 
     def volumes(self, tenants: Iterable[Tenant]) -> Volumes:
         claims = {(tenant.pod.namespace, claim) for tenant in tenants for claim in tenant.pod.claims}
         found = {}
-        for volume in self.kube.items("/api/v1/persistentvolumes", dict) if claims else ():
+        for volume in self.items("/api/v1/persistentvolumes", dict) if claims else ():
             owner = volume["spec"].get("claimRef") or {}
             claim = owner.get("namespace", ""), owner.get("name", "")
             if claim in claims and volume.get("status", {}).get("phase") != "Released":

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -79,7 +79,7 @@ def parse_wanted(params: Mapping[str, Any]) -> Wanted:
     """`params` has been through NODEGROUP_OPTIONS."""
     name, ignore = _group_name(params["name"], "name"), tuple(params["ignore"] or ())
     if params["state"] == "absent":
-        return absent(name, ignore)
+        return Wanted(name, present=False, ignore=ignore)
     remote_access = params["remote_access"] or {}
     release = text(params["release_version"])
     wanted = Wanted(
@@ -111,11 +111,6 @@ def parse_wanted(params: Mapping[str, Any]) -> Wanted:
     )
     _require_consistent(wanted)
     return wanted
-
-
-def absent(name: str, ignore: Iterable[Mapping[str, Any]]) -> Wanted:
-    """A failed eksctl stack that is left behind is worth a warning, but the group is as wanted."""
-    return Wanted(name, present=False, ignore=(*ignore, {"code": "stack_failed"}))
 
 
 def role_name(role: str) -> str:

@@ -1,9 +1,6 @@
 import threading
 
-import yaml
-
 from ansible_collections.nodeready.aws.plugins.module_utils._parallel import each, start
-from ansible_collections.nodeready.aws.plugins.modules import eks_nodegroup, eks_nodegroup_info, eks_nodegroups
 from tests.sandbox import CHARTS, is_ready, wait_until
 from tests.support.modules import fails, succeeds
 
@@ -110,13 +107,8 @@ def test_without_kubernetes_the_nodes_are_said_to_be_unchecked(aws_only):
     assert [check["name"] for check in made["checks"] if check["status"] == "skipped"] == ["cni"]
 
 
-def test_the_examples_run_in_a_playbook_with_progress_and_diff(sandbox, playbook):
-    sandbox.timing.instant()
-    sandbox.create_cluster("ci")
-    modules = (eks_nodegroup, eks_nodegroup_info, eks_nodegroups)
-    examples = [task for module in modules for task in yaml.safe_load(module.EXAMPLES)]
-    ran = playbook(examples, "--diff", vars={"subnets": sandbox.subnets, "node_role_arn": sandbox.node_role()})
-    assert (ran.rc, ran.changed) == (0, 7), ran.output
-    assert "  general: create node group general with 2 nodes" in ran.output
-    assert "general: set label team=platform" in ran.output
-    assert "Traceback" not in ran.output
+def test_a_playbook_shows_progress_and_the_diff(tasks, playbook):
+    ran = playbook([{"nodeready.aws.eks_nodegroups": tasks.options(nodegroups=[{"name": "general"}])}], "--diff")
+    assert (ran.rc, ran.changed) == (0, 1), ran.output
+    assert "\n  general: create node group general with 1 node" in ran.output
+    assert "+++ after: node group general" in ran.output

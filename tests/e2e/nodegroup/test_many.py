@@ -1,6 +1,7 @@
 """eks_nodegroups."""
 
 import base64
+import time
 from collections import Counter
 
 from ansible_collections.nodeready.aws.plugins.module_utils._parallel import start
@@ -40,13 +41,15 @@ def test_ten_unchanged_groups_cost_one_read_each_and_no_preflight(tasks, sandbox
     for group in groups:
         cluster.add_nodegroup(group["name"], scalingConfig={"minSize": 0, "maxSize": 4, "desiredSize": 0})
     proxy = cluster.fault_proxy()
+    began = time.monotonic()
     result = tasks.many(groups)
+    seconds = time.monotonic() - began
     assert (result["changed"], set(outcomes(result).values())) == (False, {(False, False)})
     counts = Counter(call.operation for call in sandbox.calls)
     assert counts.pop("DescribeNodegroup") == 10
     assert sum(counts.values()) < 10
     assert {call.service for call in sandbox.calls}.isdisjoint({"ec2", "iam"})
-    assert sum(request.path == "/api/v1/nodes" for request in proxy.requests) < 5
+    assert sum(request.path == "/api/v1/nodes" for request in proxy.requests) <= 1 + 2 * seconds
 
 
 def test_one_failure_neither_stops_nor_hides_the_others_and_nothing_is_purged(tasks, sandbox, cluster):

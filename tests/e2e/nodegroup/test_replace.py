@@ -16,6 +16,15 @@ def blue(tasks, cluster):
     return tasks
 
 
+@pytest.fixture
+def lone_blue(tasks, cluster):
+    """Without CoreDNS, whose moves could use up a short drain timeout on a slow machine."""
+    cluster.kube.delete("Deployment", "coredns", "kube-system")
+    cluster.add_nodegroup("blue", 2)
+    cluster.kube.wait_until(lambda: not cluster.kube.list("Pod", "kube-system", labelSelector="k8s-app=kube-dns"))
+    return tasks
+
+
 def homes(tasks, app="web"):
     return {each["spec"].get("nodeName") for each in tasks.pods(app)}
 
@@ -48,6 +57,17 @@ def test_pods_move_within_their_budget_before_the_old_group_goes(blue, sandbox, 
     blue.leaves_alone(**GREEN)
 
 
+def test_lost_replies_do_not_stop_a_drain(blue, sandbox, cluster):
+    proxy = cluster.fault_proxy()
+    faults = [
+        proxy.lose_reply(method="PATCH", calls=1),
+        proxy.lose_reply(path="/eviction", calls=1),
+        sandbox.faults.lose_reply("eks", "DeleteNodegroup"),
+    ]
+    assert blue.succeeds(**GREEN)["changed"]
+    assert ([fault.hits for fault in faults], blue.names()) == ([1, 1, 1], ["green"])
+
+
 def test_when_the_new_group_fails_the_old_is_untouched(blue, sandbox, cluster):
     proxy = cluster.fault_proxy()
     sandbox.faults.fail_next_nodegroup()
@@ -70,6 +90,10 @@ def test_what_a_drain_would_lose_or_never_finish_is_refused_before_anything_is_m
     assert blue.names() == ["green"]
 
 
+def test_a_misspelt_predecessor_is_pointed_out(tasks):
+    assert warned(tasks.succeeds("green", replaces="bleu", check_mode=True), "There is no node group bleu")
+
+
 def test_it_is_refused_when_kubernetes_cannot_be_reached(aws_only):
     aws_only.cluster.add_nodegroup("blue")
     assert "its pods cannot be moved" in aws_only.refuses(**GREEN)["msg"]
@@ -88,7 +112,8 @@ def test_pods_that_do_not_fit_keep_the_old_group(blue, cluster):
     assert_blue_serves(blue)
 
 
-def test_a_drain_that_cannot_finish_names_the_pod_and_lifts_only_its_own_cordons(blue, cluster):
+def test_a_drain_that_cannot_finish_names_the_pod_and_lifts_only_its_own_cordons(lone_blue, cluster):
+    blue = lone_blue
     blue.deploy(replicas=2)
     blue.budget(pods=2)
     cluster.hold_pods("web-", "NotReady")
@@ -103,13 +128,21 @@ def test_a_drain_that_cannot_finish_names_the_pod_and_lifts_only_its_own_cordons
     assert (blue.cordoned(), blue.names()) == ({by_hand}, ["blue", "green"])
 
 
-def test_pods_that_do_not_start_on_the_new_nodes_stop_the_drain_after_one_node(blue, cluster):
+def test_pods_that_do_not_start_on_the_new_nodes_stop_the_drain_after_one_node(lone_blue, cluster):
+    blue = lone_blue
     apart = {"labelSelector": {"matchLabels": {"app": "web"}}, "topologyKey": "kubernetes.io/hostname"}
-    blue.deploy(replicas=2, affinity={"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [apart]}})
+    affinity = {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [apart]}}
+    blue.deploy(replicas=2, affinity=affinity, terminationGracePeriodSeconds=0)
     blue.succeeds(wait=False, **GREEN)
     proxy = cluster.fault_proxy()
+    originals = {each["metadata"]["name"] for each in blue.pods()}
+
+    def await_successor(request):
+        wait_until(lambda: {each["metadata"]["name"] for each in blue.pods()} - originals)
+
     proxy.after_write(lambda request: cluster.hold_pods("web-", "ImagePullBackOff"), method="PATCH", calls=1)
-    failed = blue.fails(**{**GREEN, "drain": {"delete_emptydir_data": True, "timeout": 5}})
+    proxy.after_write(await_successor, path="/eviction", calls=1)
+    failed = blue.fails(**{**GREEN, "drain": {"delete_emptydir_data": True, "timeout": 2}})
     assert "moved pod" in failed["msg"]
     assert len([request for request in evictions(proxy) if "/web-" in request.path]) == 1
     assert_blue_serves(blue)

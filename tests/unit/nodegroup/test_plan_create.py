@@ -9,10 +9,10 @@ from .builders import ROLE, template, validated, wanted
 BY_NAME = {"name": "nodes", "version": "$Latest"}
 
 
-def request(read_template=None, usual_size=1, **options):
+def request(read_template=None, usual_sizes=None, **options):
     group = wanted(node_role=ROLE, subnets=["subnet-a"], **options)
     types = launched_types(group.instance_types, read_template, bool(group.template))
-    return validated(creation(group, read_template, [Machine.guess(name) for name in types], usual_size))
+    return validated(creation(group, read_template, [Machine.guess(name) for name in types], usual_sizes))
 
 
 def test_the_least_that_a_task_can_say():
@@ -40,9 +40,18 @@ def test_omitted_sizes_fit_around_the_stated_ones(sizes, expected):
     assert (sent["minSize"], sent["desiredSize"], sent["maxSize"]) == expected
 
 
-def test_a_successor_starts_at_its_predecessors_size_within_its_own_range():
-    assert request(usual_size=12)["scalingConfig"]["desiredSize"] == 12
-    assert request(usual_size=12, scaling_config={"max_size": 5})["scalingConfig"]["desiredSize"] == 5
+@pytest.mark.parametrize(
+    ("sizes", "expected"),
+    [
+        ({}, (6, 12, 20)),
+        ({"max_size": 5}, (5, 5, 5)),
+        ({"initial_size": 2}, (2, 2, 20)),
+        ({"min_size": 30}, (30, 30, 30)),
+    ],
+)
+def test_a_successor_has_its_predecessors_sizes_as_far_as_its_own_allow(sizes, expected):
+    sent = request(usual_sizes={"minSize": 6, "desiredSize": 12, "maxSize": 20}, scaling_config=sizes)["scalingConfig"]
+    assert (sent["minSize"], sent["desiredSize"], sent["maxSize"]) == expected
 
 
 @pytest.mark.parametrize(
