@@ -98,7 +98,8 @@ def test_the_role_runs_from_the_tarball_and_from_git(source, tarball, sandbox, p
 
     sandbox.timing.instant()
     install_and_run(tarball, "from tarball")
-    install_and_run(f"git+file://{source}", "from git", eks_tags={"origin": "git"})
-    cluster = sandbox.cluster("ci")
-    assert cluster.describe()["tags"]["origin"] == "git"
-    cluster.helm("install", "web", CHARTS / "web", "--wait", kubeconfig=kubeconfig, check=True)
+    sandbox.cluster("ci").helm(
+        "install", "web", CHARTS / "web", "--wait", kubeconfig=kubeconfig, env=sandbox.env, check=True
+    )
+    install_and_run(f"git+file://{source}", "from git", eks_state="absent")
+    assert sandbox.client("eks").list_clusters()["clusters"] == []

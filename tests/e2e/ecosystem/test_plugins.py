@@ -42,8 +42,7 @@ def test_ansible_doc_renders_every_module_in_full():
     assert sorted(pages) == NAMES
     for name, page in pages.items():
         assert page["doc"]["description"] and page["return"] and name in page["examples"], name
-    text = ansible_doc(*NAMES)
-    assert [name for name in NAMES if f"{name} " not in text.lower()] == []
+    assert sorted(re.findall(r"^> MODULE (\S+)", ansible_doc(*NAMES), re.MULTILINE)) == NAMES
 
 
 def test_ansible_doc_renders_every_variable_of_the_role():
