@@ -11,11 +11,12 @@ from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from .._kube.records import Json
+from .._scheduling.quantities import QuantityError
 from .manifests import Manifest, mapping_at
 
 DEFINITION = "CustomResourceDefinition"
 # What reading an object of the wrong shape raises. The API server's dry-run says what is wrong with it.
-MALFORMED = (AttributeError, KeyError, TypeError, ValueError)
+MALFORMED = (AttributeError, KeyError, QuantityError, TypeError, ValueError)
 _WEIGHT = re.compile(r"[-+]?[0-9]{1,18}")
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from .._kube.records import Json
 from .._kube.selectors import Selector
 from .._scheduling.pods import claim_names
-from .._scheduling.quantities import QuantityError, amount
+from .._scheduling.quantities import amount
 from .chart import MALFORMED, Chart, Part
 from .facts import Facts
 from .manifests import mapping_at
@@ -54,7 +54,7 @@ class Claim:
                 selector=Selector.parse(spec.get("selector")),
             )
             hash(claim)
-        except (*MALFORMED, QuantityError):
+        except MALFORMED:
             return cls(namespace, name, "malformed")
         return claim
 

@@ -5,15 +5,20 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
+from .._kube.records import Json
 from .._readiness.findings import Check
+from .._scheduling.demands import limits
+from .._scheduling.pods import Wanted, claim_names
 from .._text import some
+from .brought import completed, with_default_resources
+from .chart import MALFORMED, Part
 from .facts import Facts
 from .objects import check_objects
 from .quota import check_quota
 from .rollout import plan_rollouts
 from .room import check_room
 from .storage import Volumes
-from .templates import read_templates
+from .templates import WORKLOAD_KINDS, Template
 from .trials import Reply, plan_trials
 
 _CHECKS = ("manifests", "quota", "storage", "scheduling")
@@ -28,7 +33,7 @@ class Install:
 
     def __init__(self, facts: Facts) -> None:
         self._facts = facts
-        templates, self._malformed = read_templates(facts)
+        templates, self._malformed = _read_templates(facts)
         self.trials = plan_trials(facts, templates)
 
     def checks(self, replies: Sequence[Reply | None], cluster_checks: Sequence[Check]) -> list[Check]:
@@ -45,3 +50,28 @@ class Install:
             unread = f"{some(part.ref for part in self._malformed)}: its pod template cannot be read."
             room = replace(room, skipped=f"{room.skipped} {unread}".strip())
         return [objects, check_quota(facts, rollouts, volumes, tried), volumes.check(), room]
+
+
+def _read_templates(facts: Facts) -> tuple[list[Template], list[Part]]:
+    """Those that make any pod, and the workloads that are too malformed to read."""
+    templates, malformed = [], []
+    for part in facts.chart.all_of(*WORKLOAD_KINDS):
+        try:
+            template = Template.of(part, facts.existing.get(part))
+            _try_reading(completed(facts, template, with_default_resources(facts, template)))
+        except MALFORMED:
+            malformed.append(part)
+        else:
+            if part.resource and template.replicas > 0:
+                templates.append(template)
+    return templates, malformed
+
+
+def _try_reading(raw: Json) -> None:
+    """Raises here, and not halfway through a check, if a value has the wrong shape."""
+    pod = Wanted.parse("", raw)
+    limits(raw)
+    hash((pod.placement, pod.ports, pod.affinity, pod.anti_affinity, pod.spreads, claim_names(raw["spec"])))
+    terms = (*pod.affinity, *pod.anti_affinity, *pod.spreads)
+    selectors = (pod.placement.node_selector, *(pod.placement.node_terms or ()), *(term.selector for term in terms))
+    "".join((pod.node_name, pod.scheduler, *pod.gates, *pod.labels.values(), *map(str, selectors)))

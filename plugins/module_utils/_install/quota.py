@@ -103,43 +103,58 @@ def _quotas(facts: Facts, tried: Tried) -> list[Quota]:
 
 
 def _judge(facts: Facts, quota: Quota, rollouts: Sequence[Rollout], volumes: Volumes) -> Iterator[Finding]:
-    pods = {
-        rollout: pod
+    one = {
+        rollout: _pod_usage(pod)
         for rollout in rollouts
         if rollout.part.namespace == quota.namespace
         and rollout.new_pods
         and quota.covers(pod := rollout.pod or rollout.template.pod)
     }
-    one = {rollout: _pod_usage(pod) for rollout, pod in pods.items()}
-    lasting = Counter() if quota.scopes else _object_usage(facts, quota.namespace, volumes)
-    for owner in leaving(facts, rollouts):
-        for old in facts.old_pods.get(owner, ()) if owner.split("/")[1] == quota.namespace else ():
-            lasting.subtract(_pod_usage(old) if quota.covers(old) else {})
-    at_once = Counter(lasting)
-    for rollout, usage in one.items():
-        total = {name: units * _count(facts, rollout) for name, units in usage.items()}
-        at_once.update(total if not rollout.part.is_hook else {})
-        lasting.update(total if not rollout.template.transient else {})
-    needs = {"The install": lasting}
-    for rollout in (each for each in one if each.template.transient):
-        beside = Counter(lasting if rollout.part.stage is Stage.AFTER else {})
-        beside.update(one[rollout])
-        if rollout.part.is_hook or not facts.chart.upgrade:
-            needs[rollout.part.ref] = beside
-    remedy = "Raise the quota, or lower the chart's requests, limits or replicas."
-    for who, added in needs.items():
-        if excess := quota.excess(added):
-            yield Finding("quota_exceeded", ERROR, quota.ref, f"{who} needs {excess}.", remedy, PERMANENT)
-            return
-    if excess := quota.excess(at_once):
-        message = f"With its Jobs running, the install needs {excess}. It works only if they get their turn first."
-        yield Finding("quota_exceeded", WARNING, quota.ref, message, remedy, undecided=True)
+    base = Counter() if quota.scopes else _object_usage(facts, quota.namespace, volumes)
+    for old in filter(quota.covers, _pods_given_back(facts, rollouts, quota.namespace)):
+        base.subtract(_pod_usage(old))
+    if finding := _overrun(facts, quota, base, one):
+        yield finding
     for rollout, usage in one.items():
         if rollout.surges_first and (excess := quota.excess(usage)):
             yield stalls(rollout.part, f"Under {quota.ref} that takes {excess}.")
         if not quota.live and rollout.pod and (unstated := _unstated(quota, rollout.pod)):
             message = f"{quota.ref} comes with the install, and refuses containers that do not set {some(unstated)}."
             yield Finding("quota_exceeded", WARNING, rollout.part.ref, message, "Set them.", undecided=True)
+
+
+def _pods_given_back(facts: Facts, rollouts: Sequence[Rollout], namespace: str) -> Iterator[Json]:
+    """Those that are replaced, and those still without a node, which are counted among the new pods."""
+    gone = leaving(facts, rollouts)
+    for owner, pods in facts.old_pods.items():
+        if owner.split("/")[1] == namespace:
+            yield from (pod for pod in pods if owner in gone or not pod["spec"].get("nodeName"))
+
+
+def _overrun(
+    facts: Facts, quota: Quota, base: Counter[str], one: Mapping[Rollout, Mapping[str, int]]
+) -> Finding | None:
+    """`base` is the change apart from new pods, and `one` what a single pod of each workload takes."""
+    lasting, at_once = Counter(base), Counter(base)
+    for rollout, usage in one.items():
+        pods = _count(facts, rollout)
+        total = {name: units * pods for name, units in usage.items()}
+        at_once.update({} if rollout.part.is_hook else total)
+        lasting.update({} if rollout.template.transient else total)
+    needs = {"The install": lasting}
+    for rollout, usage in one.items():
+        if rollout.part.is_hook or (rollout.template.transient and not facts.chart.upgrade):
+            needs[rollout.part.ref] = Counter(lasting if rollout.part.stage is Stage.AFTER else {})
+            needs[rollout.part.ref].update(usage)
+    remedy = "Raise the quota, or lower the chart's requests, limits or replicas."
+    message = next((f"{who} needs {excess}." for who, added in needs.items() if (excess := quota.excess(added))), "")
+    if message and quota.live:
+        return Finding("quota_exceeded", ERROR, quota.ref, message, remedy, PERMANENT)
+    if message:
+        message += " The quota comes with the install, so only what is made before it takes effect gets past."
+    elif excess := quota.excess(at_once):
+        message = f"With its Jobs running, the install needs {excess}. It works only if they get their turn first."
+    return Finding("quota_exceeded", WARNING, quota.ref, message, remedy, undecided=True) if message else None
 
 
 def stalls(part: Part, why: str) -> Finding:

@@ -6,11 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .._kube.records import Json
-from .._scheduling.demands import limits
-from .._scheduling.pods import Wanted, claim_names
-from .._scheduling.quantities import QuantityError
-from .chart import MALFORMED, Part
-from .facts import Facts
+from .chart import Part
 
 WORKLOAD_KINDS = ("Pod", "Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "ReplicationController", "Job")
 # Stands for the hash that the controller computes, which affinity and spread can select by.
@@ -30,6 +26,10 @@ class Template:
     pod: Json = field(repr=False)
     replicas: int
 
+    @classmethod
+    def of(cls, part: Part, live: Json | None) -> Template:
+        return cls(part, _pod(part), _replicas(part, live))
+
     @property
     def daemon(self) -> bool:
         return self.part.kind == "DaemonSet"
@@ -38,28 +38,6 @@ class Template:
     def transient(self) -> bool:
         """Whether its pods end by themselves, and give their room back."""
         return self.part.is_hook or self.pod["spec"].get("restartPolicy") in ("Never", "OnFailure")
-
-
-def read_templates(facts: Facts) -> tuple[list[Template], list[Part]]:
-    """Those that make any pod, and the workloads that are too malformed to read."""
-    templates, malformed = [], []
-    for part in facts.chart.all_of(*WORKLOAD_KINDS):
-        try:
-            template = Template(part, _pod(part), _replicas(part, facts.existing.get(part)))
-            _try_reading(template)
-        except (*MALFORMED, QuantityError):
-            malformed.append(part)
-        else:
-            if part.resource and template.replicas > 0:
-                templates.append(template)
-    return templates, malformed
-
-
-def _try_reading(template: Template) -> None:
-    pod = Wanted.parse("", template.pod)
-    limits(template.pod)
-    hash((pod.placement, pod.ports, pod.affinity, pod.anti_affinity, pod.spreads, claim_names(template.pod["spec"])))
-    hash((pod.node_name, pod.scheduler, pod.gates, *pod.labels.values()))
 
 
 def _replicas(part: Part, live: Json | None) -> int:

@@ -1,0 +1,114 @@
+"""Template, gate, install: every verdict here is put to the real helm."""
+
+import re
+
+import yaml
+
+from tests.e2e.gate import helpers
+from tests.e2e.gate.helpers import check, codes, gate, helm_install, roots
+
+HOST, ZONE = "kubernetes.io/hostname", "topology.kubernetes.io/zone"
+REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+# What helm says when it applied everything and then waited in vain.
+TIMED_OUT = "deadline exceeded|timed out"
+
+
+class Release:
+    """The release `app` of a chart that is written anew from objects for each step."""
+
+    def __init__(self, cluster, folder):
+        self.cluster = cluster
+        self.folder = folder
+        self.namespace = "default"
+        self.options = {}
+        (folder / "Chart.yaml").write_text("apiVersion: v2\nname: app\nversion: 1.0.0\n")
+
+    def render(self, objects, crds=(), include_crds=True):
+        for name, content in (("templates", objects), ("crds", crds)):
+            (self.folder / name).mkdir(exist_ok=True)
+            file = self.folder / name / "all.yaml"
+            file.unlink(missing_ok=True)
+            if content:
+                file.write_text(content if isinstance(content, str) else yaml.safe_dump_all(content))
+        flags = ["--namespace", self.namespace, f"--include-crds={include_crds}"]
+        return self.cluster.helm("template", "app", self.folder, *flags, check=True).stdout
+
+    def gate(self, objects, **rendering):
+        options = {"namespace": self.namespace, "release_name": "app", **self.options}
+        return gate(self.cluster, manifests=self.render(objects, **rendering), **options)
+
+    def helm(self, timeout):
+        flags = ("--wait-for-jobs", "--timeout", timeout)
+        return helm_install(self.cluster, True, *flags, chart=self.folder, namespace=self.namespace)
+
+    def installs(self):
+        installed = self.helm("90s")
+        assert installed.returncode == 0, installed.stderr
+
+    def fails(self, helm_says=TIMED_OUT):
+        installed = self.helm("2s" if helm_says == TIMED_OUT else "90s")
+        assert installed.returncode != 0, "helm installed"
+        assert re.search(helm_says, installed.stderr), installed.stderr
+        if helm_says == TIMED_OUT:
+            self.cluster.kube.wait_until(self._stuck, what="a sign that helm did not just run out of time")
+
+    def _stuck(self):
+        kube, namespace = self.cluster.kube, self.namespace
+        return (
+            any("Unschedulable" in str(pod["status"]) for pod in kube.list("Pod", namespace))
+            or any(claim["status"]["phase"] == "Pending" for claim in kube.list("PersistentVolumeClaim", namespace))
+            or kube.list("Event", namespace, fieldSelector="reason=FailedCreate")
+        )
+
+    def green(self, objects, **rendering):
+        result = self.gate(objects, **rendering)
+        assert result["verified"], (result["msg"], result["findings"], result["checks"])
+        self.installs()
+        return result
+
+    def red(self, objects, root, says, helm_says=TIMED_OUT, **rendering):
+        result = self.gate(objects, **rendering)
+        assert set(roots(result)) == {root}, (result["msg"], result["findings"], result["checks"])
+        assert says in result["msg"]
+        self.fails(helm_says)
+        return result
+
+    def open(self, objects, why, **rendering):
+        """Ready but unverified, for a warning's code or a skipped check. The caller says what helm then does."""
+        result = self.gate(objects, **rendering)
+        assert (result["ready"], result["verified"]) == (True, False), (result["msg"], result["findings"])
+        assert why in codes(result, "warning") or check(result, why)["status"] == "skipped"
+        return result
+
+
+def thing(api_version, kind, name, **body):
+    return {"apiVersion": api_version, "kind": kind, "metadata": {"name": name}, **body}
+
+
+def containers(cpu="100m", image="example", **more):
+    return [{"name": "main", "image": image, "resources": {"requests": {"cpu": cpu}} if cpu else {}, **more}]
+
+
+def workload(name="web", replicas=1, cpu="100m", kind="Deployment", more=None, **spec):
+    made = helpers.deployment(name, **{"containers": containers(cpu), **spec})
+    size = {} if kind == "DaemonSet" else {"replicas": replicas}
+    return thing("apps/v1", kind, name, spec={**made["spec"], **size, **(more or {})})
+
+
+def job(name, hook="", cpu="100m", **spec):
+    template = {"spec": {"restartPolicy": "Never", "containers": containers(cpu), **spec}}
+    return hooked(thing("batch/v1", "Job", name, spec={"template": template}), hook)
+
+
+def hooked(made, hook, weight=0):
+    annotations = {"helm.sh/hook": hook, "helm.sh/hook-weight": str(weight)} if hook else {}
+    return {**made, "metadata": {**made["metadata"], "annotations": annotations}}
+
+
+def quota(**hard):
+    return thing("v1", "ResourceQuota", "budget", spec={"hard": hard})
+
+
+def enforce_quota(cluster, **hard):
+    cluster.kube.apply(quota(**hard))
+    cluster.kube.wait_until(lambda: cluster.kube.get("ResourceQuota", "budget")["status"].get("used"))
