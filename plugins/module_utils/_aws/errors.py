@@ -62,7 +62,8 @@ def translate(error: Exception, action: str, exceptions: Any) -> Exception:
     if isinstance(error, exceptions.NoCredentialsError):
         return NodereadyError(NO_CREDENTIALS)
     if isinstance(error, exceptions.ParamValidationError):
-        return InputError(f"{action} was not sent: {sentence(str(error))}")
+        advice = " This botocore is older than that setting: upgrade it." if "Unknown parameter" in str(error) else ""
+        return InputError(f"{action} was not sent: {sentence(str(error))}{advice}")
     if isinstance(error, exceptions.SSLError) and "CERTIFICATE_VERIFY_FAILED" in str(error):
         return NodereadyError(f"{action} failed, as the endpoint's certificate is not trusted: {sentence(str(error))}")
     if isinstance(error, (exceptions.ConnectionError, exceptions.HTTPClientError, exceptions.IncompleteReadError)):

@@ -60,7 +60,7 @@ class Transport:
             )
         except (exceptions.HTTPError, OSError) as error:
             reason = str(error).rpartition(">: ")[2].rpartition("): ")[2]
-            if "CERTIFICATE_VERIFY_FAILED" in reason:
+            if "CERTIFICATE_VERIFY_FAILED" in reason or "doesn't match" in reason:
                 raise KubeUntrusted(f"The certificate of {server} is not trusted: {sentence(reason)}") from error
             refused = isinstance(error, exceptions.NewConnectionError)
             if isinstance(error, exceptions.TimeoutError) and not refused:
@@ -72,6 +72,9 @@ class Transport:
         options: dict[str, Any] = {"maxsize": _CONNECTIONS}
         if endpoint.server.startswith("https:"):
             options["ssl_context"] = _tls_context(endpoint)
+            if self._urllib3.__version__.startswith("1."):
+                # It gives the TLS library no name for an IP address, and matches names itself once this is off.
+                options["ssl_context"].check_hostname = False
             options["cert_reqs"] = "CERT_REQUIRED" if endpoint.verify else "CERT_NONE"
             if endpoint.server_name:
                 options["server_hostname"] = endpoint.server_name
