@@ -42,7 +42,7 @@ def test_ansible_doc_renders_every_module_in_full():
     assert sorted(pages) == NAMES
     for name, page in pages.items():
         assert page["doc"]["description"] and page["return"] and name in page["examples"], name
-    assert sorted(re.findall(r"^> MODULE (\S+)", ansible_doc(*NAMES), re.MULTILINE)) == NAMES
+    assert sorted(re.findall(r"^> MODULE \S*?(nodeready\.aws\.\w+)", ansible_doc(*NAMES), re.MULTILINE)) == NAMES
 
 
 def test_ansible_doc_renders_every_variable_of_the_role():
