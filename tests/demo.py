@@ -40,13 +40,10 @@ class Demo:
         """Shows a command and its output, up to a line that starts with `until`. It must end as the story says."""
         print(f"$ {' '.join(command)}", flush=True)
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-        output, showing = [], True
+        output = []
         with subprocess.Popen(command, env=self.environment, cwd=self.directory, text=True, **pipes) as process:
-            for line in process.stdout:
-                output.append(line)
-                showing = showing and not (until and line.startswith(until))
-                if showing and line.strip():
-                    print(f"  {line.rstrip().rstrip('* ')}", flush=True)
+            for line in worth_showing(process.stdout, output, until):
+                print(f"  {line.rstrip().rstrip('* ')}", flush=True)
         if (process.returncode == 0) != succeeds or says not in "".join(output):
             raise SandboxError(
                 f"That should have {'worked' if succeeds else 'failed'}, saying {says!r}:\n{''.join(output)}"
@@ -101,6 +98,19 @@ class Demo:
         self.run_role("-e", "eks_webhook_unblock=true")
         heading("8. helm again")
         self.helm("shop", "60s")
+
+
+def worth_showing(lines, everything, until):
+    """Leaves out blank lines and skipped tasks. Every line is also appended to `everything`."""
+    banner, over = "", False
+    for line in lines:
+        everything.append(line)
+        over = over or bool(until and line.startswith(until))
+        if line.startswith("TASK ["):
+            banner = line
+        elif line.strip() and not over and not line.startswith("skipping:"):
+            yield from filter(None, (banner, line))
+            banner = ""
 
 
 def heading(text):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 import os
 import threading
 from collections.abc import Callable
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 # The action plugin names a file here and prints the lines that the module appends to it.
 PROGRESS_FILE_VARIABLE = "NODEREADY_PROGRESS_FILE"
 _DEFAULT_SECONDS = 120
+_GC_THRESHOLD = 100_000
 
 
 @dataclass
@@ -41,6 +43,8 @@ class Run:
 
 def run_module(module: AnsibleModule, action: Callable[[Run], dict[str, Any]]) -> None:
     """Run `action` and end the task with its result, or with the message of the NodereadyError it raises."""
+    # Service models and object lists are millions of short-lived containers with no cycles among them.
+    gc.set_threshold(_GC_THRESHOLD)
     params: dict[str, Any] = module.params
     seconds = params.get("wait_timeout")
     deadline = Deadline(_DEFAULT_SECONDS if seconds is None else seconds)

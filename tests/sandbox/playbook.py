@@ -93,8 +93,8 @@ class Playbooks:
     def __call__(self, playbook, *flags, timeout=300, **options):
         return self.start(playbook, *flags, **options).wait(timeout)
 
-    def start(self, playbook, *flags, vars=None, env=None):
-        """`env` adds variables; None as a value removes one."""
+    def start(self, playbook, *flags, vars=None, env=None, under=()):
+        """`env` adds variables; None as a value removes one. `under` is a command that runs ansible-playbook."""
         stem = self._directory / f"playbook-{uuid.uuid4().hex[:8]}"
         if isinstance(playbook, list):
             is_plays = playbook and "hosts" in playbook[0]
@@ -105,6 +105,7 @@ class Playbooks:
         inventory = stem.with_suffix(".ini")
         inventory.write_text(f"localhost ansible_connection=local ansible_python_interpreter='{sys.executable}'\n")
         command = [
+            *under,
             find_program("ansible-playbook"),
             "-i",
             inventory,

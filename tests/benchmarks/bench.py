@@ -1,0 +1,74 @@
+"""Runs and measures whole playbooks, this collection's and its peers', on one sandbox."""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from tests.sandbox.playbook import Playbooks
+
+HERE = Path(__file__).parent
+PEERS = ("community/aws", "kubernetes/core")
+# Prints the peak memory of its children. Asked from here, the figure would start at this process's own size.
+_MEMORY_METER = (
+    sys.executable,
+    "-Sc",
+    "import os, resource, sys; status = os.spawnv(os.P_WAIT, sys.argv[1], sys.argv[1:]); "
+    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss); sys.exit(status)",
+)
+
+
+@dataclass(frozen=True)
+class Measured:
+    seconds: float
+    ended: float
+    # Of the largest process, which is the module wherever it matters.
+    megabytes: float
+    output: str
+
+
+class Bench:
+    def __init__(self, sandbox, directory, repeats):
+        self.sandbox = sandbox
+        self.repeats = repeats
+        self._playbooks = Playbooks(directory)
+        install = [HERE.parents[1] / "scripts" / "env-for", HERE / "requirements.txt"]
+        prefix = subprocess.run(install, check=True, stdout=subprocess.PIPE, text=True).stdout.strip()
+        self._peers = next(Path(prefix).glob("lib/python*/site-packages"))
+
+    def peer_versions(self):
+        manifests = {name: self._peers / "ansible_collections" / name / "MANIFEST.json" for name in PEERS}
+        return ", ".join(
+            f"{name.replace('/', '.')} {json.loads(path.read_text())['collection_info']['version']}"
+            for name, path in manifests.items()
+        )
+
+    def run(self, tasks, *, succeeds=True, meanwhile=None):
+        """`meanwhile` is called while the playbook runs."""
+        paths = f"{os.environ['ANSIBLE_COLLECTIONS_PATH']}:{self._peers}"
+        started = time.monotonic()
+        running = self._playbooks.start(tasks, env={"ANSIBLE_COLLECTIONS_PATH": paths}, under=_MEMORY_METER)
+        try:
+            if meanwhile:
+                meanwhile()
+            status = running.process.wait()
+        finally:
+            running.kill()
+        ended = time.monotonic()
+        if (status == 0) != succeeds:
+            raise AssertionError(
+                f"The playbook should have {'passed' if succeeds else 'failed'}:\n{running.output[-3000:]}"
+            )
+        return Measured(ended - started, ended, int(running.output.split()[-1]) / 1024, running.output)
+
+    def median(self, tasks):
+        runs = [self.run(tasks) for _ in range(self.repeats)]
+        return Measured(statistics.median(each.seconds for each in runs), 0, max(each.megabytes for each in runs), "")
+
+
+def row(work, peer, ours, goal, met):
+    print(f"| {work} | {peer} | {ours} | {goal} | {'yes' if met else 'NO'} |", flush=True)
