@@ -7,6 +7,7 @@ from collections.abc import Callable
 from .._aws.session import Aws
 from .._errors import NodereadyError
 from .._kube.connect import connect_eks
+from .._parallel import each
 from .._run import Run
 from .._text import some
 from .plan import Json
@@ -19,7 +20,8 @@ _EBS_DRIVERS = ("ebs.csi.aws.com", "ebs.csi.eks.amazonaws.com")
 def find_orphans(run: Run, aws: Aws, cluster: Json) -> dict[str, list[str]]:
     """Warns of them too. What cannot be listed is warned of as unknown, and does not stop the teardown."""
 
-    def look(what: str, path: str, describe: Callable[[Json], str | None]) -> list[str]:
+    def look(kind: tuple[str, str, Callable[[Json], str | None]]) -> list[str]:
+        what, path, describe = kind
         try:
             kube = connect_eks(aws, cluster, run.deadline.within(_LOOK_SECONDS))
             return sorted(found for found in kube.items(path, describe) if found)
@@ -28,9 +30,15 @@ def find_orphans(run: Run, aws: Aws, cluster: Json) -> dict[str, list[str]]:
             return []
 
     unknown: dict[str, str] = {}
-    balancers = look("load balancers", "/api/v1/services", balanced_service)
-    balancers += look("load balancers", "/apis/networking.k8s.io/v1/ingresses", balanced_ingress)
-    volumes = look("volumes", "/api/v1/persistentvolumes", ebs_volume)
+    services, ingresses, volumes = each(
+        look,
+        [
+            ("load balancers", "/api/v1/services", balanced_service),
+            ("load balancers", "/apis/networking.k8s.io/v1/ingresses", balanced_ingress),
+            ("volumes", "/api/v1/persistentvolumes", ebs_volume),
+        ],
+    )
+    balancers = services + ingresses
     start = f"Deleting cluster {cluster['name']}"
     if balancers:
         run.warn(f"{start} orphans the load balancers of {some(balancers, _NAMES_SHOWN)}, which stay and are billed.")

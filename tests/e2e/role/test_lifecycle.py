@@ -36,8 +36,9 @@ def test_from_an_empty_account_to_a_stateful_chart_and_back(sandbox, playbook):
     assert in_order(sandbox.calls.writes)[-4:] == ["CreateCluster", "CreateAddon", "CreateNodegroup", "CreateAddon"]
     assert {call.params["addonName"] for call in sandbox.calls.writes[-2:]} == {"coredns", "aws-ebs-csi-driver"}
     assert_complete(sandbox, "1.33")
-    cluster, kubeconfig = sandbox.cluster("ci"), Path.home() / ".kube" / "eks-ci"
-    cluster.helm("install", "db", CHARTS / "stateful", "--wait", kubeconfig=kubeconfig, check=True)
+    cluster = sandbox.cluster("ci")
+    as_user = {"kubeconfig": Path.home() / ".kube" / "eks-ci", "env": sandbox.env, "check": True}
+    cluster.helm("install", "db", CHARTS / "stateful", "--wait", **as_user)
     [claim] = cluster.kube.list("PersistentVolumeClaim", "default")
     assert (claim["status"]["phase"], claim["spec"]["storageClassName"]) == ("Bound", "gp3")
 
@@ -54,7 +55,7 @@ def test_from_an_empty_account_to_a_stateful_chart_and_back(sandbox, playbook):
     for step in ("add-ons", "nodes"):
         assert upgrade.output.split(f"before its {step} are upgraded]")[1].split("TASK")[0].count("ok: [") == 1
     assert_complete(sandbox, "1.34")
-    cluster.helm("upgrade", "db", CHARTS / "stateful", "--wait", kubeconfig=kubeconfig, check=True)
+    cluster.helm("upgrade", "db", CHARTS / "stateful", "--wait", **as_user)
 
     cluster.kube.create(BALANCER)
     warnings = run(eks_state="absent").output.partition("Delete the node groups")[0]

@@ -24,7 +24,7 @@ def test_it_adds_only_what_is_asked_under_module_defaults_and_logs_no_secret(san
             {"principal_arn": developer.arn, "access_policies": [{"policy": "AmazonEKSViewPolicy"}]}
         ],
     }
-    published = {"content": "{{ [eks_kubeconfig_path, eks_ready.ready] | to_json }}", "dest": "~/published"}
+    published = {"content": "{{ [eks_kubeconfig_path, eks_ready.ready] | to_json }}", "dest": Path.home() / "published"}
     play = {
         "hosts": "localhost",
         "gather_facts": False,

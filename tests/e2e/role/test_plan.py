@@ -27,7 +27,7 @@ def test_a_mistake_anywhere_in_the_variables_is_refused_first(sandbox, tmp_path)
         ({"cluster_region": "eu-west-1"}, "module_defaults sets the region us-east-2"),
         ({"subnets": ["subnet-1", "subnet-2"]}, "no subnet subnet-1 and subnet-2"),
         ({"nodegroups": [{"name": "a", "size": 2}]}, "Entry 1 of eks_nodegroups is not valid: size"),
-        ({"nodegroups": [{"name": "a", "labels": {"node-role.kubernetes.io/x": "y"}}]}, "node-role.kubernetes.io/x"),
+        ({"nodegroups": [{"name": "a", "labels": {"team": ""}}]}, "label team has no value"),
         ({"nodegroups": [{"name": "a"}, {"name": "a"}]}, "listed 2 times"),
         ({"purge_nodegroups": True}, "needs eks_nodegroups"),
         ({"addons": [{"name": "coredns", "version": "v0"}], "version": "1.34"}, "no version v0 of add-on coredns"),
