@@ -214,7 +214,7 @@ replaces:
     - The name of a group that this one takes over from, which is the way to change something immutable.
     - Once this group is ready and the old group's pods fit elsewhere, the old group is drained and B(deleted).
     - Without waiting, only this group is created, and a later run that waits does the rest.
-    - Nothing happens when the old group does not exist, so the option can stay in the task.
+    - Nothing happens when the old group does not exist. Take the option out before that name is used again.
   type: str
 drain:
   description: How the group that is replaced is drained.

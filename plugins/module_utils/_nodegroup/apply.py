@@ -94,7 +94,9 @@ class Writer:
             planner.wanted = replace(planner.wanted, scaling=replace(planner.wanted.scaling, desired=None))
 
         def shown(group: Json) -> bool:
-            return set(step.lines).isdisjoint(planner.update(group).lines)
+            left = planner.update(group)
+            # A roll's line counts the nodes, so it changes with the group's size while the roll is still not shown.
+            return not left.does(ROLL) if step.operation == ROLL else set(step.lines).isdisjoint(left.lines)
 
         self._follower.until_shown(shown, step.summary)
 

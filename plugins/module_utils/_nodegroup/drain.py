@@ -3,22 +3,21 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
+from concurrent.futures import wait
 
 from .._errors import NodereadyError, TransientError, WaitTimeout
 from .._kube.errors import KubeError
 from .._kube.records import Node, Pod
-from .._parallel import each
-from .._readiness.findings import Finding
+from .._parallel import each, start_each
+from .._readiness.findings import ERROR, Finding
 from .._run import Run
 from .._text import counted, sentence, some
 from .._wait import KUBERNETES_POLL_SECONDS, Deadline, Pending, retry, wait_for
 from .survey import Survey, outage_patience
-from .tenants import Tenant, undrainable
+from .tenants import CORDON_LABEL, Tenant, returned, undrainable
 from .wanted import DrainRules
 
-# Tells this collection's cordons from an administrator's, also in a later run.
-CORDON_LABEL = "nodeready.aws/cordoned"
 # Cordons are lifted even when the task's own time is up.
 _PATCH_SECONDS = 20.0
 
@@ -30,12 +29,22 @@ class Drain:
         self._run, self._survey, self._rules, self._accepted = run, survey, rules, accepted
         self._kube, self._group = survey.kube, survey.group
         self._moved: set[str] = set()
+        self._awaited: set[str] = set()
         self._may_stay_pending: set[str] = set()
         self._pending_before: Counter[str] = Counter()
+        # The uids of the pods that were on the nodes before their workload's first eviction.
+        self._originals: set[str] = set()
+        self._returned: set[str] = set()
 
-    def begin(self, may_stay_pending: Iterable[str]) -> None:
-        """Pods that are Pending already, and those of the workloads named, will not hold the drain up."""
-        self._pending_before = Counter(pod.owner for pod in self._pending_pods())
+    def begin(self, may_stay_pending: Iterable[str], new_nodes: Collection[str]) -> None:
+        """Pods that are Pending already, and those of the workloads named, will not hold the drain up.
+
+        One that is stuck on a new node does, or each run after a failed drain would evict more of its workload.
+        """
+        pending = self._pending_pods()
+        self._pending_before = Counter(pod.owner for pod in pending if pod.node_name not in new_nodes)
+        if stuck := {pod.owner for pod in pending if pod.node_name in new_nodes}:
+            self._awaited = stuck & {tenant.pod.owner for tenant in self._survey.tenants(self._survey.nodes())}
         self._may_stay_pending = set(may_stay_pending)
 
     def empty(self) -> None:
@@ -44,8 +53,8 @@ class Drain:
         while True:
             nodes = self._survey.nodes()
             opened = [node for node in nodes if not node.cordoned]
-            each(self._cordon, opened)
-            tenants = self._survey.tenants(nodes)
+            self._set_cordons(opened, True)
+            tenants = self._tenants(nodes)
             occupied = [node for node in nodes if _holding_up(node, tenants)]
             if not opened and not occupied:
                 return
@@ -56,11 +65,33 @@ class Drain:
 
     def uncordon(self) -> list[str]:
         ours = [node for node in self._survey.nodes() if CORDON_LABEL in node.labels]
-        each(lambda node: self._set_cordon(node, None), ours)
+        self._set_cordons(ours, None)
         return [node.name for node in ours]
 
-    def _cordon(self, node: Node) -> None:
-        self._set_cordon(node, True)
+    def _tenants(self, nodes: list[Node]) -> list[Tenant]:
+        """Without the successors that a cordon does not keep away, which would be evicted again and again."""
+        tenants = self._survey.tenants(nodes)
+        self._originals.update(tenant.pod.uid for tenant in tenants if tenant.pod.owner not in self._moved)
+        back = {one.pod.uid: one for one in tenants if one.ignores_cordons and one.pod.uid not in self._originals}
+        for tenant in back.values():
+            if tenant.pod.owner not in self._returned:
+                self._leave_or_refuse(returned(tenant, self._survey.budgets()))
+                self._returned.add(tenant.pod.owner)
+        return [tenant for tenant in tenants if tenant.pod.uid not in back]
+
+    def _leave_or_refuse(self, finding: Finding) -> None:
+        text = f"[{finding.code}] {finding.message} {finding.remedy}"
+        if finding.severity != ERROR:
+            self._run.warn(text)
+        elif not self._accepted(finding):
+            raise NodereadyError(text)
+
+    def _set_cordons(self, nodes: list[Node], state: bool | None) -> None:
+        """Every patch ends before one's failure is raised, so that no cordon lands after the cordons are lifted."""
+        patches = start_each(lambda node: self._set_cordon(node, state), nodes)
+        wait(patches)
+        for patch in patches:
+            patch.result()
 
     def _set_cordon(self, node: Node, state: bool | None) -> None:
         patch = {"metadata": {"labels": {CORDON_LABEL: state and "true"}}, "spec": {"unschedulable": state}}
@@ -77,7 +108,7 @@ class Drain:
 
     def _empty_node(self, node: Node) -> None:
         def poll() -> Pending | None:
-            tenants = _holding_up(node, self._survey.tenants([node]))
+            tenants = _holding_up(node, self._tenants([node]))
             self._refuse_newcomers(tenants)
             self._moved.update(tenant.pod.owner for tenant in tenants)
             refusals = [why for why in each(self._evict, [one for one in tenants if not one.pod.deleting]) if why]
@@ -127,7 +158,8 @@ class Drain:
 
     def _unsettled(self) -> Pending | None:
         """The next node is left alone until the evicted pods' successors have started."""
-        pending = [pod for pod in self._pending_pods() if pod.owner in self._moved - self._may_stay_pending]
+        owners = (self._moved | self._awaited) - self._may_stay_pending
+        pending = [pod for pod in self._pending_pods() if pod.owner in owners]
         extra = Counter(pod.owner for pod in pending) - self._pending_before
         waiting = sorted(
             (pod for pod in pending if pod.owner in extra), key=lambda pod: (not pod.waiting_message, pod.name)

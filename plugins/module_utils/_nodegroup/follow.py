@@ -122,9 +122,15 @@ class Follower:
         # What was wrong already may be just what the update mends, so then only EKS can call it failed.
         was_sound = not self.look().report.errors
         paced = _Paced(lambda: self._update(update_id), self._run.deadline.clock)
+        unseen = self._run.deadline.within(CATCH_UP_SECONDS)
 
         def poll(group: Json) -> Pending | None:
-            update = paced()
+            try:
+                update = paced()
+            except AwsNotFound:
+                if unseen.expired:
+                    raise
+                return Pending(f"{self.name}: waiting for EKS to list update {update_id}")
             if update["status"] == "Successful":
                 return None
             if update["status"] != "InProgress":

@@ -7,9 +7,12 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from .._aws.results import as_result
+from .._kube.records import NODEGROUP_LABEL
 from .._readiness.findings import ERROR, WARNING
 from .._readiness.report import Report
+from .._text import some
 from .scaling import desired_size
+from .tenants import CORDON_LABEL
 
 if TYPE_CHECKING:
     from .._gate.group_watch import GroupHealth
@@ -49,6 +52,12 @@ def warnings_of(name: str, reports: Iterable[Report], health: GroupHealth | None
     lines = [line for report in reports for line in report.warning_lines()]
     if health is None:
         return lines
+    if left := [node.name for node in health.nodes or () if node.cordoned and CORDON_LABEL in node.labels]:
+        ours = f"-l {CORDON_LABEL},{NODEGROUP_LABEL}={name}"
+        lines.append(
+            f"Node {some(left)} of node group {name} is cordoned by a replacement that has not finished. Run that "
+            f"task again, or give it up: kubectl uncordon {ours}; kubectl label nodes {ours} {CORDON_LABEL}-"
+        )
     report = health.report
     if report.ready:
         return lines + report.warning_lines()

@@ -32,6 +32,7 @@ class Replacement:
         self._run, self._scope, self._wanted = run, scope, wanted
         self._follower = Follower(run, scope, self.name)
         self._follower.group = old
+        self._writer = Writer(run, scope, self._follower)
 
     @property
     def lines(self) -> list[str]:
@@ -63,18 +64,19 @@ class Replacement:
         if not self._going and self._follower.read():
             self.check(leaving_groups)
             drain = self._drain()
-            drain.begin(owner for code, owner in self.report.ignored if code == "pods_do_not_fit")
+            new_nodes = {node.name for node in Survey(self._scope.watch.kube, self._wanted.name).nodes()}
+            drain.begin((owner for code, owner in self.report.ignored if code == "pods_do_not_fit"), new_nodes)
             drain.empty()
             require_successor()
             # An autoscaler may regrow the old group at any time, so it is drained again at the last moment.
-            Writer(self._run, self._scope, self._follower).delete(deletion(self.old), last_look=drain.empty)
+            self._writer.delete(deletion(self.old), last_look=drain.empty)
         if self._follower.group:
             self._follower.until_gone()
 
     def give_back(self) -> str:
         """After a failure, lifts the cordons of this run or an interrupted one. Says how the old group was left."""
         group = self._follower.group
-        if not group or group["status"].startswith("DELET") or self._scope.watch.unreachable():
+        if not group or group["status"] == "DELETING" or self._writer.sent or self._scope.watch.unreachable():
             return ""
         try:
             uncordoned = self._drain().uncordon()

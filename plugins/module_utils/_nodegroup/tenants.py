@@ -6,12 +6,15 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from .._kube.records import Json, Node, Pod
-from .._kube.selectors import Selector
+from .._kube.records import CORDON_TAINT, Json, Node, Pod
+from .._kube.selectors import Selector, untolerated
 from .._readiness.findings import ERROR, PERMANENT, WARNING, Finding
 from .._readiness.pinning import VolumeTerms, pinned_hosts
 from .._text import some
 from .wanted import DrainRules
+
+# Tells this collection's cordons from an administrator's, also in a later run.
+CORDON_LABEL = "nodeready.aws/cordoned"
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,10 @@ class Tenant:
     @property
     def has_scratch_data(self) -> bool:
         return any("emptyDir" in volume for volume in self.raw["spec"].get("volumes") or ())
+
+    @property
+    def ignores_cordons(self) -> bool:
+        return not untolerated([CORDON_TAINT], self.pod.placement.tolerations)
 
 
 @dataclass(frozen=True)
@@ -67,8 +74,10 @@ class Budget:
 
     def covers(self, pod: Pod) -> bool:
         # The eviction API consults no budget for a pod that has not started or is already leaving.
-        counts = pod.phase != "Pending" and not pod.deleting and pod.namespace == self.namespace
-        return counts and self.selector is not None and self.selector.matches(pod.labels)
+        return pod.phase != "Pending" and not pod.deleting and self.selects(pod)
+
+    def selects(self, pod: Pod) -> bool:
+        return pod.namespace == self.namespace and self.selector is not None and self.selector.matches(pod.labels)
 
 
 def blocking_budgets(tenants: Sequence[Tenant], budgets: Iterable[Budget], outcome: str) -> Iterator[Finding]:
@@ -100,6 +109,16 @@ def undrainable(tenants: Sequence[Tenant], rules: DrainRules) -> Iterator[Findin
             message = f"Pod {some(names)} keeps data in an emptyDir volume, which an eviction deletes."
             remedy = "If that data can be lost, set drain.delete_emptydir_data."
             yield Finding("emptydir_data", ERROR, owner, message, remedy, PERMANENT)
+
+
+def returned(tenant: Tenant, budgets: Iterable[Budget]) -> Finding:
+    """An evicted pod's successor is on a cordoned node. Leaving it to EKS could only break a budget."""
+    guarded = any(budget.selects(tenant.pod) for budget in budgets)
+    message = f"Pod {tenant.name} tolerates cordons, and came back to an old node after its eviction."
+    remedy = "Narrow its tolerations, or ignore pod_returns to let EKS stop it with its node."
+    if not guarded:
+        remedy = "None is needed: it moves when EKS deletes its node."
+    return Finding("pod_returns", ERROR if guarded else WARNING, tenant.pod.owner, message, remedy, PERMANENT)
 
 
 def pinned(tenants: Sequence[Tenant], volume_terms: VolumeTerms, staying: Sequence[Node]) -> Iterator[Finding]:

@@ -1,10 +1,12 @@
 import base64
 import gzip
+from types import SimpleNamespace
 
 import pytest
 
 from ansible_collections.nodeready.aws.plugins.module_utils._kube.records import Node
 from ansible_collections.nodeready.aws.plugins.module_utils._nodegroup.images import Machine
+from ansible_collections.nodeready.aws.plugins.module_utils._nodegroup.plan_update import plan_update
 from ansible_collections.nodeready.aws.plugins.module_utils._nodegroup.preflight import (
     cni,
     image,
@@ -12,9 +14,10 @@ from ansible_collections.nodeready.aws.plugins.module_utils._nodegroup.preflight
     network,
     role,
 )
+from ansible_collections.nodeready.aws.plugins.module_utils._nodegroup.preflight.checks import Preflight
 from ansible_collections.nodeready.aws.plugins.module_utils._nodegroup.preflight.template import check_template
 
-from .builders import codes, template
+from .builders import codes, on_template, template, wanted
 
 
 @pytest.mark.parametrize(
@@ -34,6 +37,11 @@ from .builders import codes, template
 )
 def test_the_kubelets_label_rules(key, refused):
     assert codes(labels.check_labels([key])) == [("label_refused", "error")] * refused
+
+
+def test_with_a_custom_image_only_what_eks_itself_refuses_is_certain():
+    found = labels.check_labels(["node-role.kubernetes.io/worker", "kubernetes.io/role"], custom_image=True)
+    assert [finding.severity for finding in found] == ["warning", "error"]
 
 
 @pytest.mark.parametrize(
@@ -126,6 +134,17 @@ def test_launch_templates(data, expected):
     assert "hunter2" not in repr(found)
 
 
+@pytest.mark.parametrize(("stated", "expected"), [({}, []), ({"instance_types": ["t3.medium"]}, CONFLICT)])
+def test_before_a_roll_a_templates_type_conflicts_only_with_the_tasks(stated, expected):
+    task, version = (
+        wanted(launch_template={"id": "lt-1", "version": "2"}, **stated),
+        template("2", InstanceType="t3.large"),
+    )
+    plan = plan_update(task, on_template(), version)
+    checks = Preflight(SimpleNamespace(network={}), task, plan, version, check_mode=False).before_updating()
+    assert codes(checks["launch_template"]()) == expected
+
+
 def subnet(**members):
     return {"SubnetId": "subnet-a", "VpcId": "vpc-1", "AvailableIpAddressCount": 200, **members}
 
@@ -150,6 +169,8 @@ def default_route(**target):
 
 NAT, INTERNET = default_route(NatGatewayId="nat-1"), default_route(GatewayId="igw-1")
 TRANSIT = {"DestinationCidrBlock": "10.0.0.0/8", "TransitGatewayId": "tgw-1"}
+FIREWALL = {"DestinationCidrBlock": "0.0.0.0/1", "GatewayId": "vpce-1"}
+S3 = {"DestinationPrefixListId": "pl-1", "GatewayId": "vpce-2"}
 PRIVATE = {"endpointPrivateAccess": True}
 ALL_ENDPOINTS = ("ec2", "ecr.api", "ecr.dkr", "s3")
 NO_EGRESS, NO_API = "subnet_no_egress", "endpoint_unreachable_from_nodes"
@@ -162,7 +183,7 @@ def routes(*entries, endpoints=(), cluster=None, public=False, **node):
         [{"NatGatewayId": "nat-1", "NatGatewayAddresses": [{"PublicIp": "203.0.113.7"}]}],
         [{"ServiceName": f"com.amazonaws.us-east-2.{name}", "State": "available"} for name in endpoints],
     )
-    subnets = [subnet(MapPublicIpOnLaunch=public)]
+    subnets = [subnet(MapPublicIpOnLaunch=public, OwnerId="owner")]
     return list(network.check_routes(subnets, routing, network.NodeNetwork(cluster or {}, **node)))
 
 
@@ -178,6 +199,10 @@ def routes(*entries, endpoints=(), cluster=None, public=False, **node):
         (routes({**NAT, "State": "blackhole"}, cluster=PRIVATE), [(NO_EGRESS, "error")]),
         (routes(endpoints=ALL_ENDPOINTS, cluster=PRIVATE), []),
         (routes(endpoints=ALL_ENDPOINTS), [(NO_API, "error")]),
+        (routes(FIREWALL, cluster=PRIVATE), [(NO_EGRESS, "warning")]),
+        (routes(S3, cluster=PRIVATE), [(NO_EGRESS, "error")]),
+        (routes(account="owner"), [(NO_EGRESS, "error"), (NO_API, "error")]),
+        (routes(account="participant"), [(NO_EGRESS, "warning"), (NO_API, "error")]),
         (routes(TRANSIT, cluster=PRIVATE), [(NO_EGRESS, "warning")]),
         (routes(cluster=PRIVATE, other_ways=True), [(NO_EGRESS, "warning")]),
         (routes(default_route(TransitGatewayId="tgw-1")), []),

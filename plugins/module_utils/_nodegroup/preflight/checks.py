@@ -14,7 +14,7 @@ from ..._readiness.findings import ERROR, PERMANENT, WARNING, Check, Finding
 from ..._readiness.nodes import group_ref
 from ..._readiness.snapshot import Snapshot
 from ..._readiness.system import cnis
-from ..images import Machine
+from ..images import CUSTOM, Machine
 from ..plan_create import launched_types
 from ..scaling import desired_size
 from ..scope import Json, Scope
@@ -71,7 +71,7 @@ class Preflight:
 
     def before_creating(self) -> Checks:
         return {
-            "labels": lambda: check_labels(self._group.get("labels") or ()),
+            "labels": lambda: self._labels(self._group.get("labels") or ()),
             "image": self._image,
             "node_role": self._node_role,
             "subnets": self._subnets,
@@ -84,12 +84,15 @@ class Preflight:
         """A label that the group already has only matters to new nodes, so it is judged when they are rolled."""
         labels, old = self._group.get("labels") or {}, (self._plan.before or {}).get("labels") or {}
         if not self._plan.does(ROLL):
-            return {"labels": lambda: check_labels(key for key in labels if key not in old)}
+            return {"labels": lambda: self._labels(key for key in labels if key not in old)}
         return {
-            "labels": lambda: check_labels(labels),
+            "labels": lambda: self._labels(labels),
             "image": self._image,
             "launch_template": self._launch_template,
         }
+
+    def _labels(self, keys: Iterable[str]) -> Iterator[Finding]:
+        return check_labels(keys, custom_image=self._group.get("amiType") == CUSTOM)
 
     def _image(self) -> Iterator[Finding]:
         ami_type = self._group.get("amiType")
@@ -135,9 +138,8 @@ class Preflight:
         unread = "launchTemplate" in self._group and template is None
         customised = template is not None and (template.custom_image or template.user_data_mentions("proxy"))
         ipv6 = scope.cluster.get("kubernetesNetworkConfig", {}).get("ipFamily") == "ipv6"
-        network = NodeNetwork(
-            scope.network, template.public_address if template else None, unread or customised or ipv6
-        )
+        public_address, account = template.public_address if template else None, scope.cluster["arn"].split(":")[4]
+        network = NodeNetwork(scope.network, public_address, unread or customised or ipv6, account)
         if vpc_id:
             inside = [subnet for subnet in found if subnet["VpcId"] == vpc_id]
             yield from check_routes(inside, scope.account.routing(vpc_id), network)
@@ -149,7 +151,8 @@ class Preflight:
         if template is None:
             return ()
         cluster_group = self._scope.network.get("clusterSecurityGroupId")
-        return check_template(template, self._group.get("instanceTypes"), cluster_group)
+        # Not the live group's types, which may only echo its template's.
+        return check_template(template, self._wanted.instance_types, cluster_group)
 
     def _remote_access(self) -> Iterator[Finding]:
         if self._wanted.ssh_key and not self._wanted.ssh_sources:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from ..._readiness.findings import ERROR, PERMANENT, Finding
+from ..._readiness.findings import ERROR, PERMANENT, WARNING, Finding
 
 _RESERVED_DOMAINS = ("kubernetes.io", "k8s.io")
 _OPEN_DOMAINS = ("node.kubernetes.io", "kubelet.kubernetes.io")
@@ -22,17 +22,21 @@ _OPEN_KEYS = frozenset(
 _SET_BY_EKS = ("kubernetes.io", "k8s.io", "eks.amazonaws.com")
 
 
-def check_labels(keys: Iterable[str]) -> Iterator[Finding]:
+def check_labels(keys: Iterable[str], *, custom_image: bool = False) -> Iterator[Finding]:
+    """EKS writes no kubelet flags for a custom image, so there only the user data can hand the kubelet a label."""
     for key in keys:
         domain, _slash, name = key.rpartition("/")
+        severity = ERROR
         if domain in _SET_BY_EKS:
             message = f"EKS reserves the labels under {domain}."
         elif _under(domain, _RESERVED_DOMAINS) and not _under(domain, _OPEN_DOMAINS) and key not in _OPEN_KEYS:
             message = "The kubelet refuses to start with this label, so no new node would join."
+            if custom_image:
+                severity, message = WARNING, "No node will join if its user data gives the kubelet this label."
         else:
             continue
         remedy = f"Use a key such as {name} or node.kubernetes.io/{name}."
-        yield Finding("label_refused", ERROR, f"Label/{key}", message, remedy, PERMANENT)
+        yield Finding("label_refused", severity, f"Label/{key}", message, remedy, PERMANENT)
 
 
 def _under(domain: str, parents: tuple[str, ...]) -> bool:

@@ -57,6 +57,8 @@ class NodeNetwork:
     public_address: bool | None = None
     # User data, a custom image or IPv6 may give nodes a way out that no IPv4 route shows.
     other_ways: bool = False
+    # The cluster's account, which cannot list the endpoints of a VPC that another shares with it.
+    account: str = ""
 
 
 def check_subnets(wanted: Sequence[str], found: Sequence[Json], vpc_id: str | None, size: int) -> Iterator[Finding]:
@@ -85,7 +87,7 @@ def check_routes(subnets: Sequence[Json], routing: Routing, network: NodeNetwork
         default = next((route for route in routes if route.get("DestinationCidrBlock") == _EVERYWHERE), None)
         if default is None:
             certain = not network.other_ways and all(map(_stays_in_vpc, routes))
-            yield from _isolated(name, routing, network, certain)
+            yield from _isolated(subnet, routing, network, certain)
         elif default.get("GatewayId", "").startswith("igw-"):
             yield from _public(subnet, routing, network)
         else:
@@ -97,7 +99,7 @@ def _public(subnet: Json, routing: Routing, network: NodeNetwork) -> Iterator[Fi
     if network.public_address or (network.public_address is None and subnet.get("MapPublicIpOnLaunch")):
         yield from _allow_list(name, [], network)
     elif network.public_address is False:
-        yield from _isolated(name, routing, network, certain=not network.other_ways)
+        yield from _isolated(subnet, routing, network, certain=not network.other_ways)
     else:
         yield _finding(
             "subnet_no_public_ip",
@@ -108,16 +110,19 @@ def _public(subnet: Json, routing: Routing, network: NodeNetwork) -> Iterator[Fi
         )
 
 
-def _isolated(name: str, routing: Routing, network: NodeNetwork, certain: bool) -> Iterator[Finding]:
+def _isolated(subnet: Json, routing: Routing, network: NodeNetwork, certain: bool) -> Iterator[Finding]:
+    name = subnet["SubnetId"]
     unless = "" if certain else ", unless a proxy or another network leads there"
     missing = routing.missing_endpoints()
     if missing:
+        shared = bool(network.account) and subnet.get("OwnerId", network.account) != network.account
+        hidden = ", unless the account that shares the VPC has made them" if shared else unless
         yield _finding(
             "subnet_no_egress",
-            certain,
+            certain and not shared,
             name,
             f"Subnet {name} has no way to the internet and its VPC has no endpoint for {some(missing, 4)}, "
-            f"so nodes cannot pull images or get pod addresses{unless}.",
+            f"so nodes cannot pull images or get pod addresses{hidden}.",
             f"Route {_EVERYWHERE} to a NAT gateway, or add the missing VPC endpoints.",
         )
     if not network.cluster.get("endpointPrivateAccess"):
@@ -150,7 +155,9 @@ def _allow_list(name: str, addresses: Sequence[str], network: NodeNetwork) -> It
 
 
 def _stays_in_vpc(route: Json) -> bool:
-    return str(route.get("GatewayId", "")).startswith(("local", "vpce-"))
+    """A gateway endpoint's route has a prefix list. A firewall's endpoint, which leads anywhere, has a range."""
+    gateway = str(route.get("GatewayId", ""))
+    return gateway == "local" or (gateway.startswith("vpce-") and "DestinationCidrBlock" not in route)
 
 
 def _finding(code: str, certain: bool, subnet: str, message: str, remedy: str) -> Finding:

@@ -1,0 +1,58 @@
+"""Updates on an EKS whose reads lag behind its writes."""
+
+from types import SimpleNamespace
+
+import pytest
+
+from ansible_collections.nodeready.aws.plugins.module_utils._aws.errors import AwsNotFound
+from ansible_collections.nodeready.aws.plugins.module_utils._gate.group_watch import GroupHealth
+from ansible_collections.nodeready.aws.plugins.module_utils._nodegroup.apply import Writer
+from ansible_collections.nodeready.aws.plugins.module_utils._nodegroup.follow import Follower
+from ansible_collections.nodeready.aws.plugins.module_utils._nodegroup.planner import Planner
+from ansible_collections.nodeready.aws.plugins.module_utils._nodegroup.wanted import Defaults
+from ansible_collections.nodeready.aws.plugins.module_utils._readiness.report import Report
+from ansible_collections.nodeready.aws.plugins.module_utils._run import Run
+from ansible_collections.nodeready.aws.plugins.module_utils._wait import Deadline
+
+from ..clock import FakeClock
+from .builders import live, wanted
+
+
+def upgrade(update_shows_at=0, version_shows_at=0):
+    """The writes made. An autoscaler shrinks the group while it rolls."""
+    clock, writes = FakeClock(), []
+
+    def call(service, operation, **request):
+        if operation != "DescribeUpdate":
+            writes.append(operation)
+        elif clock.now() < update_shows_at:
+            raise AwsNotFound("eks:DescribeUpdate", "ResourceNotFoundException", "No update found")
+        return {"update": {"id": "update-1", "status": "Successful"}}
+
+    def describe(name):
+        version = "1.34" if clock.now() >= version_shows_at else "1.33"
+        return live(version=version, scalingConfig={"minSize": 1, "maxSize": 20, "desiredSize": 5})
+
+    watch = SimpleNamespace(look=lambda group: GroupHealth(None, Report(), ""))
+    scope = SimpleNamespace(
+        name="ci",
+        cluster={"version": "1.34"},
+        aws=SimpleNamespace(call=call),
+        watch=SimpleNamespace(group=lambda name, ignore: watch),
+        describe=describe,
+    )
+    run = Run({"wait": True}, Deadline(600, clock))
+    follower = Follower(run, scope, "general")
+    follower.group = live()
+    Writer(run, scope, follower).update(Planner(run, scope, wanted(version="1.34"), Defaults()), wait=True)
+    return writes
+
+
+@pytest.mark.parametrize("lag", ["update_shows_at", "version_shows_at"])
+def test_a_roll_that_shows_late_is_sent_once(lag):
+    assert upgrade(**{lag: 5}) == ["UpdateNodegroupVersion"]
+
+
+def test_an_update_that_never_shows_fails():
+    with pytest.raises(AwsNotFound):
+        upgrade(update_shows_at=600)
