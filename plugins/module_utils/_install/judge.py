@@ -72,6 +72,6 @@ def _try_reading(raw: Json) -> None:
     pod = Wanted.parse("", raw)
     limits(raw)
     hash((pod.placement, pod.ports, pod.affinity, pod.anti_affinity, pod.spreads, claim_names(raw["spec"])))
-    terms = (*pod.affinity, *pod.anti_affinity, *pod.spreads)
-    selectors = (pod.placement.node_selector, *(pod.placement.node_terms or ()), *(term.selector for term in terms))
+    of_pods = [term.selector for term in (*pod.affinity, *pod.anti_affinity)] + [each.selector for each in pod.spreads]
+    selectors = (pod.placement.node_selector, *(pod.placement.node_terms or ()), *of_pods)
     "".join((pod.node_name, pod.scheduler, *pod.gates, *pod.labels.values(), *map(str, selectors)))

@@ -19,7 +19,7 @@ from tests.support.modules import succeeds
 
 @contextlib.contextmanager
 def waiting_for_nodes(sandbox, cluster):
-    """A gate and a node group task are both mid-wait inside the block. Afterwards the nodes join, and both must pass."""
+    """A gate and a node group task are both mid-wait inside the block. Then the nodes join, and both must pass."""
     held, proxy = sandbox.faults.never_join(), cluster.fault_proxy()
     group = {
         "cluster_name": cluster.name,
