@@ -110,7 +110,7 @@ def private_claims(facts: Facts, rollout: Rollout) -> Iterator[tuple[int, list[C
 
     yield from (batch(ordinal, 1) for ordinal in used)
     if rest := rollout.new_pods - len(used):
-        yield batch(min(ordinal for ordinal in ordinals if ordinal not in used), rest)
+        yield batch(min(set(ordinals[: len(used) + 1]) - set(used)), rest)
 
 
 def _ordinals_with_claims(facts: Facts, namespace: str, templates: Mapping[str, Json], ordinals: range) -> set[int]:

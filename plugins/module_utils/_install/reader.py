@@ -130,7 +130,7 @@ class _Reader:
             keep = resident.owner in owners
             return resident, {"metadata": {"name": raw["metadata"]["name"]}, "spec": raw["spec"]} if keep else None
 
-        pods = self._items("/api/v1/pods", slim, fields=UNFINISHED)
+        pods = self._read("pods", lambda: self._kube.cached_items("/api/v1/pods", slim, fields=UNFINISHED)) or []
         old = defaultdict(list)
         for resident, raw in pods:
             if raw:

@@ -58,16 +58,17 @@ class _Proof:
 
     def _fits_in(self, nodes: Collection[int]) -> bool:
         group = self.group
-        siblings = group.replicas - 1
         if group.pod.daemon:
             return len(nodes) == group.replicas and all(self._stays_open([node], 0, group.tallies) for node in nodes)
-        if len(nodes) > _SAMPLE:
-            roomiest = sorted(nodes, key=self._headroom)[-_SAMPLE:]
-            if self._stays_open(roomiest, siblings, group.tallies):
-                return True
-        return self._stays_open(nodes, siblings, group.tallies) or any(
-            self._spreads_over(nodes, tally) for tally in group.tallies
+        return (
+            self._sample_suffices(nodes, group.tallies)
+            or any(self._spreads_over(nodes, tally) for tally in group.tallies)
+            or self._stays_open(nodes, group.replicas - 1, group.tallies)
         )
+
+    def _sample_suffices(self, nodes: Collection[int], tallies: Sequence[Tally]) -> bool:
+        roomiest = sorted(nodes, key=self._headroom)[-_SAMPLE:]
+        return len(nodes) > _SAMPLE and self._stays_open(roomiest, self.group.replicas - 1, tallies)
 
     def _headroom(self, node: int) -> float:
         return min(self.cluster.free[node][name] / units for name, units in self.group.pod.demand.items())
@@ -82,6 +83,8 @@ class _Proof:
 
         def sure_room(domain: str) -> int:
             here = members[domain]
+            if self._sample_suffices(here, rest):
+                return group.replicas
             return bisect_left(range(group.replicas), True, key=lambda own: not self._stays_open(here, own, rest))
 
         room = {domain: sure_room(domain) for domain in tally.counts}

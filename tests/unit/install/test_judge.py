@@ -116,6 +116,7 @@ def test_a_node_that_is_still_starting_is_worth_waiting_for():
     ("objects", "given", "expected"),
     [
         ([database(3)], storage(), None),
+        ([database(2**31 - 1)], storage(attachable={"a": None, "b": None}), ("unschedulable", "error", "Only 40 of")),
         ([database()], replace(storage(), registered={}), ("storage_unavailable", "error", "registered on no node")),
         ([database()], storage(attachable={"a": 25}), ("scheduling_undecided", "warning", "missing from b")),
         ([database(3)], storage(attachable={"a": 2, "b": 2}), ("scheduling_undecided", "warning", "can attach")),
