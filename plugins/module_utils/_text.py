@@ -6,11 +6,13 @@ import re
 from collections.abc import Iterable
 
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+# The API server quotes the URL of a webhook that it failed to call, and the path may hold a secret.
+_WEBHOOK_URL = re.compile(r'(Post \\?"https?://[^/"\\]+)/[^"\\]*')
 
 
 def one_line(text: str, limit: int = 600) -> str:
     """Text from elsewhere, made safe and short enough for a terminal."""
-    text = " ".join(_CONTROL_CHARACTERS.sub(" ", text).split())
+    text = " ".join(_CONTROL_CHARACTERS.sub(" ", _WEBHOOK_URL.sub(r"\1", text)).split())
     return text if len(text) <= limit else text[: limit - 3] + "..."
 
 

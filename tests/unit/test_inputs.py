@@ -40,11 +40,13 @@ def test_no_proxy(monkeypatch, url, no_proxy, proxied):
 def test_only_the_credentials_of_a_kubeconfig_stay_masked():
     user = {"token": "t0ken", "exec": {"command": "helper", "env": [{"name": "KEY", "value": "s3cret"}]}}
     assert harmless_values({"users": [{"name": "ci", "user": user}]}) == {"ci", "helper", "KEY"}
+    assert harmless_values({"args": ["login", "--client-secret=HUSH", "--token", "HUSH2"]}) == {"login"}
     assert harmless_values("~/.kube/config") == {"~/.kube/config"}
     assert harmless_values("users:\n- user: {token: t0ken}\n") == set()
 
 
 def test_text_from_a_cluster_cannot_drive_the_terminal_or_fill_it():
     assert one_line("a\x1b[2J\r\nb\x9b") == "a [2J b"
+    assert one_line('Post "https://h.example:443/s3cret?timeout=10s": EOF') == 'Post "https://h.example:443": EOF'
     assert len(one_line("x" * 10_000)) == 600
     assert some(f"node-{index:04}" for index in range(1000)) == "node-0000, node-0001, node-0002 and 997 more"

@@ -54,6 +54,10 @@ class AwsBusy(AwsError, TransientError):
 class AwsUnreachable(TransientError):
     """No reply came. A write may or may not have been applied."""
 
+    def __init__(self, action: str, reason: str) -> None:
+        super().__init__(f"{action} got no answer: {sentence(reason)}")
+        self.action = action
+
 
 def translate(error: Exception, action: str, exceptions: Any) -> Exception:
     """`exceptions` is the module botocore.exceptions."""
@@ -67,7 +71,7 @@ def translate(error: Exception, action: str, exceptions: Any) -> Exception:
     if isinstance(error, exceptions.SSLError) and "CERTIFICATE_VERIFY_FAILED" in str(error):
         return NodereadyError(f"{action} failed, as the endpoint's certificate is not trusted: {sentence(str(error))}")
     if isinstance(error, (exceptions.ConnectionError, exceptions.HTTPClientError, exceptions.IncompleteReadError)):
-        return AwsUnreachable(f"{action} got no answer: {sentence(str(error))}")
+        return AwsUnreachable(action, str(error))
     if type(error).__name__ == "ResponseParserError":
         return AwsBusy(action, "an unreadable reply", "The reply was cut short or did not come from AWS")
     if isinstance(error, exceptions.BotoCoreError):

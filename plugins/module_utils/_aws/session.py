@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import threading
 import uuid
 from typing import Any
@@ -29,6 +30,7 @@ class Aws:
         self._clients: dict[str, Any] = {}
         self._lock = threading.RLock()
         self._identity: dict[str, Any] | None = None
+        self._unreachable_patience = _UNREACHABLE_PATIENCE_SECONDS
         try:
             self.session = boto3.session.Session(**_session_arguments(run.params))
             self.region: str = self.session.region_name
@@ -65,7 +67,18 @@ class Aws:
                 raise AwsBusy(action, "an empty reply", "The reply held nothing")
             return reply
 
-        return retry(attempt, self._run.deadline, _patience)
+        return retry(attempt, self._run.deadline, self._patience)
+
+    def _patience(self, error: Exception) -> float:
+        if isinstance(error, AwsBusy):
+            return _BUSY_PATIENCE_SECONDS
+        return self._unreachable_patience if isinstance(error, AwsUnreachable) else 0.0
+
+    def impatient(self) -> Aws:
+        """The same connection, for calls that are not worth repeating when no answer comes."""
+        other = copy.copy(self)
+        other._unreachable_patience = 0.0
+        return other
 
     def find(self, service: str, operation: str, key: str, /, **params: Any) -> dict[str, Any] | None:
         """The `key` member of a reply, or None when the thing does not exist."""
@@ -125,12 +138,6 @@ class Aws:
 
 def _method_name(operation: str) -> str:
     return str(require_library("botocore").xform_name(operation))
-
-
-def _patience(error: Exception) -> float:
-    if isinstance(error, AwsBusy):
-        return _BUSY_PATIENCE_SECONDS
-    return _UNREACHABLE_PATIENCE_SECONDS if isinstance(error, AwsUnreachable) else 0.0
 
 
 def _session_arguments(params: dict[str, Any]) -> dict[str, Any]:

@@ -8,11 +8,11 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
-from .._aws.errors import AwsDenied, AwsError, AwsNotFound
+from .._aws.errors import AwsDenied, AwsError, AwsNotFound, AwsUnreachable
 from .._aws.lookup import all_nodegroups, find_nodegroup, require_cluster
 from .._aws.session import Aws
 from .._parallel import each, start
-from .._readiness.network import SANDBOX_FAILURE
+from .._readiness.pod_networks import SANDBOX_FAILURE
 from .._readiness.snapshot import AwsFacts, Json, Snapshot, Stack, Wanted
 from .._readiness.system import AWS_CNI
 from .._wait import AWS_POLL_SECONDS, Clock
@@ -38,6 +38,9 @@ class AwsReader:
 
     def __init__(self, aws: Aws, cluster_name: str, clock: Clock) -> None:
         self._aws = aws
+        # A runner inside a VPC may have an endpoint for EKS and none for the services that only explain.
+        self._others = aws.impatient()
+        self._unanswered: set[str] = set()
         self._name = cluster_name
         self._cache = Cache(clock)
         self._denied: set[str] = set()
@@ -76,7 +79,7 @@ class AwsReader:
             facts = replace(
                 facts, fargate_profiles=self._fargate_profiles(), self_managed_size=self._self_managed_size()
             )
-        return replace(facts, denied=frozenset(self._denied))
+        return replace(facts, denied=frozenset(self._denied), unanswered=frozenset(self._unanswered))
 
     def _optional(self, key: Hashable, seconds: float, read: Callable[[], T]) -> T | None:
         def attempt() -> T | None:
@@ -84,6 +87,10 @@ class AwsReader:
                 return read()
             except AwsDenied as error:
                 self._denied.add(error.action)
+            except AwsUnreachable as error:
+                if error.action.startswith("eks:"):
+                    raise
+                self._unanswered.add(error.action)
             except AwsNotFound:
                 pass
             return None
@@ -136,7 +143,7 @@ class AwsReader:
         prefix = f"eksctl-{self._name.replace('_', '-')}-nodegroup-"
 
         def read() -> dict[str, Stack]:
-            listed = self._aws.items(
+            listed = self._others.items(
                 "cloudformation", "ListStacks", "StackSummaries", StackStatusFilter=list(_BROKEN_STACK)
             )
             return {
@@ -155,7 +162,7 @@ class AwsReader:
         events = self._optional(
             ("stack events", name),
             _SLOW_SECONDS,
-            lambda: self._aws.items(
+            lambda: self._others.items(
                 "cloudformation", "DescribeStackEvents", "StackEvents", StackName=stack.get("StackId", name)
             ),
         )
@@ -166,7 +173,9 @@ class AwsReader:
 
     def _activities(self, group: Json) -> tuple[Json, ...]:
         def read(name: str) -> list[Json]:
-            reply = self._aws.call("autoscaling", "DescribeScalingActivities", AutoScalingGroupName=name, MaxRecords=20)
+            reply = self._others.call(
+                "autoscaling", "DescribeScalingActivities", AutoScalingGroupName=name, MaxRecords=20
+            )
             return list(reply["Activities"])
 
         found: list[Json] = []
@@ -182,7 +191,7 @@ class AwsReader:
     def _role_policies(self, role_arn: str) -> frozenset[str] | None:
         def read() -> frozenset[str]:
             name = role_arn.rpartition("/")[2]
-            attached = self._aws.items("iam", "ListAttachedRolePolicies", "AttachedPolicies", RoleName=name)
+            attached = self._others.items("iam", "ListAttachedRolePolicies", "AttachedPolicies", RoleName=name)
             return frozenset(policy["PolicyName"] for policy in attached)
 
         return self._optional(("policies", role_arn), _SLOW_SECONDS, read)
@@ -191,7 +200,7 @@ class AwsReader:
         ids = sorted({subnet for group in facts.groups.values() for subnet in group["subnets"]})
         ids = ids or facts.cluster["resourcesVpcConfig"]["subnetIds"]
         subnets = self._optional(
-            "subnets", _SLOW_SECONDS, lambda: self._aws.items("ec2", "DescribeSubnets", "Subnets", SubnetIds=ids)
+            "subnets", _SLOW_SECONDS, lambda: self._others.items("ec2", "DescribeSubnets", "Subnets", SubnetIds=ids)
         )
         return {subnet["SubnetId"]: subnet["AvailableIpAddressCount"] for subnet in subnets or ()}
 
@@ -200,7 +209,9 @@ class AwsReader:
 
         def read() -> int:
             filters = [{"Name": "tag-key", "Values": [tag]}]
-            groups = self._aws.items("autoscaling", "DescribeAutoScalingGroups", "AutoScalingGroups", Filters=filters)
+            groups = self._others.items(
+                "autoscaling", "DescribeAutoScalingGroups", "AutoScalingGroups", Filters=filters
+            )
             keys = [({each["Key"] for each in group.get("Tags") or ()}, group["DesiredCapacity"]) for group in groups]
             return sum(size for tags, size in keys if tag in tags and "eks:nodegroup-name" not in tags)
 

@@ -78,8 +78,11 @@ class Gate:
         if report.hopeless:
             # A snapshot is many reads, and can catch the cluster between two steps. Giving up takes a second one.
             self._run.deadline.sleep(_REJUDGE_SECONDS)
-            snapshot = self._observer.snapshot(self._wanted)
-            report = self._judge(snapshot, probing)
+            earlier, snapshot = snapshot, self._observer.snapshot(self._wanted)
+            if _worth_repeating(probing, backends_changed=earlier.services != snapshot.services):
+                report = self._probe_and_judge(snapshot, rehearse=self._rehearsal is not None)[0]
+            else:
+                report = self._judge(snapshot, probing)
         if report.ready and self._manifests and not self._rehearsal:
             report = self._probe_and_judge(snapshot, rehearse=True)[0]
         return Look(report, snapshot)
@@ -137,6 +140,12 @@ class Gate:
         if asleep(snapshot, self._wanted):
             ignore.append({"code": "no_nodes", "object": snapshot.ref})
         return ignore
+
+
+def _worth_repeating(probing: Probing, *, backends_changed: bool) -> bool:
+    """A call can fail once while a backend rolls out. One that took its whole timeout is repeated only if so."""
+    failed = [answer for _probe, answer in probing.probed if answer and answer.outcome is Outcome.WEBHOOK_FAILED]
+    return bool(failed) and (backends_changed or all(answer.seconds < _COURTESY_SECONDS for answer in failed))
 
 
 def _so_far(futures: Iterable[Future[T]], meanwhile: T | None = None) -> list[T | None]:

@@ -17,9 +17,17 @@ from .._kube.records import Node, Pod, Workload
 from .._kube.selectors import NodeTerm, parse_node_terms
 from .._kube.webhooks import COLLECTIONS, CONVERSION, MUTATING, VALIDATING, Webhook, parse_webhooks
 from .._parallel import each, start
-from .._readiness.network import SANDBOX_FAILURE
+from .._readiness.pod_networks import SANDBOX_FAILURE
 from .._readiness.snapshot import SYSTEM_NAMESPACE, Snapshot, Wanted
-from .._readiness.system import APP_LABEL, CA_INJECTOR, CLUSTER_AUTOSCALERS, KARPENTER, app_name, system_workloads
+from .._readiness.system import (
+    APP_LABEL,
+    CA_INJECTOR,
+    CLUSTER_AUTOSCALERS,
+    CNI_CONTROLLERS,
+    KARPENTER,
+    app_name,
+    system_workloads,
+)
 from .cache import Cache
 
 T = TypeVar("T")
@@ -28,6 +36,7 @@ _WATCHED_APPS = (*CLUSTER_AUTOSCALERS, KARPENTER, CA_INJECTOR)
 _DNS_LABEL = "k8s-app in (kube-dns,coredns)"
 # Definitions are large, and rarely change.
 _DEFINITIONS_SECONDS = 30.0
+_NODE_POOLS_SECONDS = 2.0
 
 
 class KubeReader:
@@ -53,7 +62,7 @@ class KubeReader:
         reads: dict[str, Callable[[], Any]] = {
             "namespaces": self._namespaces,
             "workloads": self._known_workloads,
-            "pods": lambda: tuple(self._items("/api/v1/pods", Pod.parse, fields="status.phase=Pending")),
+            "pods": self._pending_pods,
             "webhooks": lambda: self._webhooks(conversions=wanted is not None),
             "dns_service": self._dns_service,
             "mapped_roles": self._mapped_roles,
@@ -88,12 +97,11 @@ class KubeReader:
         return self._items(f"/apis/apps/v1{scope}/{kind.lower()}s", partial(Workload.parse, kind), labels=labels)
 
     def _known_workloads(self) -> tuple[Workload, ...]:
-        apps = ",".join(_WATCHED_APPS)
+        apps = ",".join((*_WATCHED_APPS, *CNI_CONTROLLERS))
         return _distinct(
             self._workloads("DaemonSet"),
             self._workloads("Deployment", SYSTEM_NAMESPACE),
-            self._workloads("Deployment", labels=f"{APP_LABEL} in ({apps})"),
-            self._workloads("Deployment", labels=f"app in ({apps})"),
+            *(self._workloads("Deployment", labels=f"{key} in ({apps})") for key in (APP_LABEL, "app", "k8s-app")),
         )
 
     def _webhooks(self, conversions: bool) -> tuple[Webhook, ...]:
@@ -143,12 +151,18 @@ class KubeReader:
         def node_class_group(raw: Json) -> str:
             return str(raw["spec"]["template"]["spec"].get("nodeClassRef", {}).get("group", ""))
 
+        # One short attempt: when nodes are missing, Karpenter's own conversion webhook may well be down.
         try:
-            return tuple(self._items("/apis/karpenter.sh/v1/nodepools", node_class_group))
-        except KubeError as error:
-            if error.status != 404:
-                raise
+            listed = self._kube.request("GET", "/apis/karpenter.sh/v1/nodepools", timeout=_NODE_POOLS_SECONDS)
+        except (KubeError, KubeUnreachable) as error:
+            if not (isinstance(error, KubeError) and error.status == 404):
+                self._denied.add("nodepools")
             return ()
+        return tuple(map(node_class_group, listed.get("items") or ()))
+
+    def _pending_pods(self) -> tuple[Pod, ...]:
+        read = partial(self._kube.cached_items, "/api/v1/pods", Pod.parse, fields="status.phase=Pending")
+        return tuple(self._allowed("pods", read) or ())
 
     def _revisions(self, wanted: Wanted) -> tuple[ReleaseRevision, ...]:
         if not wanted.release_name:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar
 from urllib.parse import urlencode
 
 from .._wait import Deadline, retry
 from .errors import KubeBusy, KubeDenied, KubeError, KubeUnreachable
+from .stream import BrokenList, stream_items
 from .transport import Endpoint, Transport
 
 T = TypeVar("T")
@@ -37,7 +38,7 @@ class KubeClient:
         """A read, repeated through 429, server faults and a briefly broken connection."""
         return self._read(path, lambda: self.request("GET", path, query=query, headers=headers))
 
-    def _read(self, path: str, attempt: Callable[[], Json]) -> Json:
+    def _read(self, path: str, attempt: Callable[[], T]) -> T:
         def patience(error: Exception) -> float:
             # An API server that has just started refuses everybody until it has loaded its roles.
             restarting = isinstance(error, KubeDenied) and path in self._read_before
@@ -79,6 +80,25 @@ class KubeClient:
             if not token:
                 return found
 
+    def cached_items(self, path: str, parse: Callable[[Json], T], *, fields: str = "") -> list[T]:
+        """Like `items`, from the API server's own cache, which may lag by a moment.
+
+        For a filter over all pods: a paged list makes the server read and decode every one of them from etcd.
+        """
+
+        def attempt() -> list[T]:
+            status, chunks = self._send(
+                "GET", path, None, {"resourceVersion": "0", "fieldSelector": fields}, None, None
+            )
+            if status != 200:
+                _decode(f"GET {path}", status, b"".join(chunks))
+            try:
+                return [parse(item) for item in stream_items(chunks)]
+            except BrokenList as error:
+                raise KubeBusy(f"GET {path}", status, "The reply was not a whole list") from error
+
+        return self._read(path, attempt)
+
     def _page(self, path: str, query: Mapping[str, Any], headers: dict[str, str] | None) -> Json:
         def attempt() -> Json:
             page = self.request("GET", path, query=query, headers=headers)
@@ -116,8 +136,20 @@ class KubeClient:
         timeout: float | None = None,
     ) -> Json:
         """One attempt."""
+        status, chunks = self._send(method, path, body, query, headers, timeout)
+        return _decode(f"{method} {path}", status, b"".join(chunks))
+
+    def _send(
+        self,
+        method: str,
+        path: str,
+        body: Json | list[Json] | None,
+        query: Mapping[str, Any] | None,
+        headers: dict[str, str] | None,
+        timeout: float | None,
+    ) -> tuple[int, Iterator[bytes]]:
         encoded = urlencode({name: value for name, value in (query or {}).items() if value})
-        response = self._transport.send(
+        return self._transport.send(
             method,
             f"{path}?{encoded}" if encoded else path,
             {"Accept": "application/json", "Content-Type": "application/json", "User-Agent": FIELD_MANAGER}
@@ -125,7 +157,6 @@ class KubeClient:
             None if body is None else json.dumps(body).encode(),
             timeout or self.deadline.request_timeout(_REQUEST_SECONDS),
         )
-        return _decode(f"{method} {path}", response.status, response.data)
 
 
 def _decode(request: str, status: int, data: bytes) -> Json:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import os
+import re
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -17,6 +18,7 @@ from .client import KubeClient
 from .transport import Endpoint
 
 _SECRET_KEYS = frozenset({"token", "password", "client-key-data", "env", "auth-provider", "proxy-url"})
+_SECRET_FLAG = re.compile(r"--?[\w-]*(secret|token|password|key)", re.IGNORECASE)
 
 
 def connect_kubeconfig(source: object, context: str | None, deadline: Deadline) -> KubeClient:
@@ -58,8 +60,9 @@ def _leaves(value: object, secret: bool) -> Iterator[tuple[str, bool]]:
         for key, item in value.items():
             yield from _leaves(item, key != "name" and (secret or key in _SECRET_KEYS))
     elif isinstance(value, list):
-        for item in value:
-            yield from _leaves(item, secret)
+        for before, item in zip(["", *value], value, strict=False):
+            flagged = _SECRET_FLAG.fullmatch(str(before)) or _SECRET_FLAG.fullmatch(str(item).partition("=")[0])
+            yield from _leaves(item, secret or bool(flagged))
     else:
         yield str(value), secret
 

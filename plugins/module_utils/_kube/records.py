@@ -114,6 +114,7 @@ class Pod:
     phase: str = "Pending"
     ready: bool = False
     deleting: bool = False
+    has_address: bool = False
     # Why a container is not running, such as CrashLoopBackOff, or why the scheduler has not placed the pod.
     waiting_reason: str = ""
     waiting_message: str = ""
@@ -141,6 +142,7 @@ class Pod:
             phase=status.get("phase", "Pending"),
             ready=conditions(raw).get("Ready", {}).get("status") == "True",
             deleting="deletionTimestamp" in metadata,
+            has_address=bool(status.get("podIP")),
             waiting_reason=reason,
             waiting_message=one_line(message),
             placement=Placement.parse(spec),

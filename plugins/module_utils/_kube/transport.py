@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import ssl
 import urllib.request
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from ipaddress import ip_address, ip_network
 from typing import Any
@@ -20,6 +21,7 @@ from .errors import KubeUnreachable, KubeUntrusted
 
 _CONNECT_SECONDS = 4.0
 _CONNECTIONS = 16
+_CHUNK_BYTES = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -41,23 +43,38 @@ class Transport:
         self._urllib3 = require_library("urllib3")
         self._pool = self._new_pool()
 
-    def send(self, method: str, path: str, headers: dict[str, str], body: bytes | None, timeout: float) -> Any:
-        """The urllib3 response, whatever its status. A 401 is tried once more with fresh credentials."""
+    def send(
+        self, method: str, path: str, headers: dict[str, str], body: bytes | None, timeout: float
+    ) -> tuple[int, Iterator[bytes]]:
+        """The status, whatever it is, and the body as it arrives. A 401 is tried once more with fresh credentials."""
+        limits = self._urllib3.Timeout(connect=min(timeout, _CONNECT_SECONDS), read=timeout)
+        options = {"body": body, "timeout": limits, "retries": False, "redirect": False, "preload_content": False}
         for renew in (False, True):
             authorization = self.endpoint.authorization(renew)
             credentials = {"Authorization": authorization} if authorization else {}
-            response = self._exchange(method, path, {**self.endpoint.headers, **headers, **credentials}, body, timeout)
-            if response.status != 401:
+            with self._translating():
+                response = self._pool.request(
+                    method,
+                    self.endpoint.server + path,
+                    headers=self.endpoint.headers | headers | credentials,
+                    **options,
+                )
+            if response.status != 401 or renew:
                 break
-        return response
+            response.drain_conn()
+        return response.status, self._chunks(response)
 
-    def _exchange(self, method: str, path: str, headers: dict[str, str], body: bytes | None, timeout: float) -> Any:
+    def _chunks(self, response: Any) -> Iterator[bytes]:
+        with self._translating():
+            while chunk := response.read(_CHUNK_BYTES):
+                yield chunk
+        response.release_conn()
+
+    @contextmanager
+    def _translating(self) -> Iterator[None]:
         server, exceptions = self.endpoint.server, self._urllib3.exceptions
-        limits = self._urllib3.Timeout(connect=min(timeout, _CONNECT_SECONDS), read=timeout)
         try:
-            return self._pool.request(
-                method, server + path, body=body, headers=headers, timeout=limits, retries=False, redirect=False
-            )
+            yield
         except (exceptions.HTTPError, OSError) as error:
             reason = str(error).rpartition(">: ")[2].rpartition("): ")[2]
             if "CERTIFICATE_VERIFY_FAILED" in reason or "doesn't match" in reason:

@@ -9,9 +9,9 @@ from .._kube.records import Node, Workload
 from .._kube.selectors import Taint
 from .._kube.webhooks import NAME_LABEL, Match, Request, Webhook
 from .._text import some
-from .findings import ERROR, PERMANENT, WARNING, Finding
+from .findings import PERMANENT, WARNING, Finding, Severity
 from .snapshot import Snapshot
-from .system import auto_mode, cnis, fargate_profile, is_cni_support, is_fargate
+from .system import auto_mode, cni_support, cnis, fargate_profile, is_booting, is_fargate
 from .workloads import stops_pods_of, webhook_key
 
 _BOOTING_NODE = Node("", taints=(Taint("node.kubernetes.io/not-ready", "", "NoSchedule"),))
@@ -139,16 +139,21 @@ def _needs_a_node(snapshot: Snapshot, backend: Workload, cold: bool) -> bool:
     return full and not all(node.ready for node in snapshot.nodes)
 
 
+def _has_its_pod(snapshot: Snapshot, agent: Workload) -> bool:
+    """Whether the pod that the next node needs from this workload has been created."""
+    pods = snapshot.live_pods_of(agent)
+    if agent.kind != "DaemonSet":
+        return bool(pods) or agent.ready >= agent.desired
+    booting = {node.name for node in snapshot.nodes if is_booting(node)}
+    # With every pod in place, they are not listed. That includes a node which has only just turned Ready.
+    complete = agent.ready >= agent.desired > 0 or (not booting and agent.created_pods >= agent.desired > 0)
+    alive = bool(booting) or any(node.ready for node in snapshot.nodes)
+    return (complete and alive) or any(pod.node_name in booting or not pod.node_name for pod in pods)
+
+
 def _node_needs(snapshot: Snapshot, cold: bool) -> Iterator[Need]:
-    booting = {node.name for node in snapshot.nodes if not node.ready}
-    if not auto_mode(snapshot):
-        for agent in (*cnis(snapshot), *filter(is_cni_support, snapshot.workloads)):
-            exist = not cold and any(
-                pod.node_name in booting or not pod.node_name for pod in snapshot.live_pods_of(agent)
-            )
-            # A node that has just turned Ready still carries its not-ready taint for a moment.
-            settling = not cold and bool(snapshot.nodes) and not booting and agent.created_pods >= agent.desired > 0
-            yield from _pod_needs(snapshot, agent, exist=exist or settling, for_node=True)
+    for agent in () if auto_mode(snapshot) else (*cnis(snapshot), *cni_support(snapshot)):
+        yield from _pod_needs(snapshot, agent, exist=not cold and _has_its_pod(snapshot, agent), for_node=True)
     if cold or not snapshot.nodes:
         yield Need(Request("nodes"), "new nodes", for_node=True)
     yield Need(Request("nodes", operation="UPDATE"), "updates to nodes", for_node=True)
@@ -184,11 +189,11 @@ def cure(deadlock: Deadlock) -> str:
     return f"{' and '.join(changes)}, {where}"
 
 
-def deadlock_finding(deadlock: Deadlock) -> Finding:
+def deadlock_finding(deadlock: Deadlock, severity: Severity) -> Finding:
     webhook = deadlock.webhook
     return Finding(
         "webhook_deadlock",
-        ERROR,
+        severity,
         webhook.ref,
         f"{webhook.title} blocks its own recovery: {describe_cycle(deadlock)}.",
         "Run nodeready.aws.eks_webhook_unblock (in the role: eks_webhook_unblock: true). "

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from .findings import CONVERGING, ERROR, PERMANENT, Check, Finding
 from .snapshot import SYSTEM_NAMESPACE, Snapshot
-from .system import auto_mode, needs_cni
+from .system import LOCAL_DNS, auto_mode, daemon_set, needs_cni
 from .workloads import Upstream, diagnose
 
 
 def check_dns(snapshot: Snapshot, upstream: Upstream) -> Check:
     service = snapshot.dns_service
     if service and snapshot.serves(service):
-        return Check("dns")
+        return Check.of("dns", _dead_local_cache(snapshot, upstream))
     if auto_mode(snapshot) and not any(map(needs_cni, snapshot.nodes)):
         return Check("dns", skipped="Auto Mode nodes bring their own DNS.", bears_on_install=False)
     backend = snapshot.backend_of(service) if service else None
@@ -28,3 +28,13 @@ def check_dns(snapshot: Snapshot, upstream: Upstream) -> Check:
     return Check.of(
         "dns", [Finding("dns_not_ready", ERROR, name, message, remedy, CONVERGING if coming else PERMANENT)]
     )
+
+
+def _dead_local_cache(snapshot: Snapshot, upstream: Upstream) -> list[Finding]:
+    """With NodeLocal DNSCache, pods ask their own node first."""
+    cache = daemon_set(snapshot, LOCAL_DNS)
+    if cache is None or cache.ready or not cache.desired:
+        return []
+    trouble = diagnose(snapshot, cache, upstream)
+    message = f"No node has a Ready DNS cache. {trouble.text}"
+    return [Finding("dns_not_ready", ERROR, cache.ref, message, trouble.remedy, trouble.grace, trouble.causes)]

@@ -37,10 +37,12 @@ CHECK_NAMES = (
 )
 _NO_AWS = "No cluster_name was given, so AWS was not asked."
 _AWS_EXPLANATIONS = (
+    "autoscaling:DescribeAutoScalingGroups",
     "autoscaling:DescribeScalingActivities",
     "cloudformation:ListStacks",
     "eks:DescribeNodegroup",
     "eks:ListAccessEntries",
+    "eks:ListFargateProfiles",
     "eks:ListNodegroups",
 )
 

@@ -1,22 +1,18 @@
-"""Pod networking: the CNI, kube-proxy and pod addresses. Pure."""
+"""The CNI and kube-proxy. Pure."""
 
 from __future__ import annotations
 
-from collections import Counter
 from dataclasses import replace
 
 from .._kube.records import Node, Workload
-from .._text import counted, some
+from .._text import some
 from .findings import CONVERGING, ERROR, PERMANENT, SHORT_GRACE, WARNING, Check, Finding
+from .pod_networks import pods_without_network
 from .snapshot import Snapshot
-from .system import AWS_CNI, auto_mode, cnis, is_cni_support, needs_cni
+from .system import AWS_CNI, KUBE_PROXY, auto_mode, cnis, daemon_set, needs_cni
 from .workloads import Trouble, Upstream, diagnose
 
 CNI_POLICY = "AmazonEKS_CNI_Policy"
-SANDBOX_FAILURE = "FailedCreatePodSandBox"
-_NO_ADDRESS = "failed to assign an IP address"
-_REPEATED = 3
-_RECENT_SECONDS = 600
 
 
 def waits_for_cni(node: Node) -> bool:
@@ -28,14 +24,22 @@ def check_cni(snapshot: Snapshot, upstream: Upstream) -> Check:
     hosts = [node for node in snapshot.nodes if needs_cni(node)]
     if not hosts and (snapshot.nodes or auto_mode(snapshot)):
         return Check("cni", skipped="These nodes bring their own networking.", bears_on_install=False)
-    agents = [
-        *cnis(snapshot),
-        *(each for each in snapshot.workloads if is_cni_support(each) and each.name == "kube-proxy"),
-    ]
-    findings = [*_missing(snapshot, hosts), *_no_addresses(snapshot, hosts)]
-    findings += [_not_ready(snapshot, each, hosts, upstream) for each in agents if each.ready < each.desired]
-    # A DaemonSet with no pods to run is "0 of 0 ready", which proves nothing.
+    proxy = daemon_set(snapshot, KUBE_PROXY)
+    agents = [*cnis(snapshot), *([proxy] if proxy else [])]
+    findings = [*_missing(snapshot, hosts), *pods_without_network(snapshot, hosts)]
+    findings += [_not_ready(snapshot, each, hosts, upstream) for each in agents if _is_behind(each, hosts)]
+    # Other CNIs can do kube-proxy's work themselves.
+    if hosts and not proxy and [cni.name for cni in cnis(snapshot)] == [AWS_CNI]:
+        message = "There is no kube-proxy. Unless something else does its work, no Service can be reached."
+        remedy = "Install the kube-proxy add-on."
+        findings.append(Finding("kube_proxy_not_ready", WARNING, snapshot.ref, message, remedy, undecided=True))
     return Check("cni", tuple(findings), "" if hosts else "There is no node for it to run on.")
+
+
+def _is_behind(agent: Workload, hosts: list[Node]) -> bool:
+    """Counts from before its latest change prove nothing, and neither does "0 of 0 Ready" beside nodes it is for."""
+    unproven = (not agent.observed or not agent.desired) and any(map(agent.placement.selects, hosts))
+    return unproven or agent.ready < agent.desired
 
 
 def _missing(snapshot: Snapshot, hosts: list[Node]) -> list[Finding]:
@@ -66,9 +70,9 @@ def _not_ready(snapshot: Snapshot, agent: Workload, hosts: list[Node], upstream:
     # A node stays Ready after its CNI or kube-proxy has died, and the scheduler goes on using it.
     serving = {node.name for node in hosts if node.ready and not node.cordoned}
     dead_on = serving & {pod.node_name for pod in trouble.crashing}
-    everywhere = bool(serving) and (agent.ready == 0 or dead_on == serving)
+    everywhere = bool(serving) and (agent.ready == 0 or not agent.observed or dead_on == serving)
     return Finding(
-        "kube_proxy_not_ready" if is_cni_support(agent) else "cni_not_ready",
+        "kube_proxy_not_ready" if agent.name == KUBE_PROXY else "cni_not_ready",
         ERROR if everywhere else WARNING,
         agent.ref,
         f"{agent.ready}/{agent.desired} pods are Ready. {trouble.text}",
@@ -86,40 +90,17 @@ def _with_role_hint(snapshot: Snapshot, trouble: Trouble) -> Trouble:
     if not aws or not group or pod.has_aws_identity or pod.waiting_reason != "CrashLoopBackOff":
         return trouble
     role = group["nodeRole"]
+    ipv6 = aws.cluster.get("kubernetesNetworkConfig", {}).get("ipFamily") == "ipv6"
+    needed = "an IPv6 CNI policy" if ipv6 else CNI_POLICY
     policies = aws.role_policies.get(role)
-    if policies is None:
-        return replace(trouble, remedy=f"Check that node role {role} has {CNI_POLICY}. {trouble.remedy}")
-    if CNI_POLICY in policies:
+    if policies and CNI_POLICY in policies and not ipv6:
         return trouble
+    # A policy of the account's own may grant the same rights.
+    if policies is None or ipv6 or not all(name.startswith("Amazon") for name in policies):
+        return replace(trouble, remedy=f"Check that node role {role} has the rights of {needed}. {trouble.remedy}")
     return replace(
         trouble,
         text=f"{trouble.text} Its node role {role} lacks {CNI_POLICY}, and the pod has no IAM identity of its own.",
         remedy=f"Attach {CNI_POLICY} to that role, or give aws-node a role through Pod Identity or IRSA.",
         grace=PERMANENT,
     )
-
-
-def _no_addresses(snapshot: Snapshot, hosts: list[Node]) -> list[Finding]:
-    failures: Counter[str] = Counter()
-    for event in snapshot.events:
-        if _NO_ADDRESS in event.message and snapshot.now - event.last_seen < _RECENT_SECONDS:
-            failures[event.subject] += event.count
-    pods = [
-        pod
-        for pod in snapshot.pods
-        if pod.phase == "Pending" and snapshot.is_live(pod) and failures[pod.uid] >= _REPEATED
-    ]
-    if not pods:
-        return []
-    affected = {pod.node_name for pod in pods}
-    message = f"{counted(len(pods), 'pod')} on {some(affected)} repeatedly got no IP address."
-    free = snapshot.aws.free_addresses if snapshot.aws else {}
-    if free:
-        message += f" Free addresses: {', '.join(f'{count} in {subnet}' for subnet, count in sorted(free.items()))}."
-    remedy = "Add subnets with free addresses, or use instance types that hold more of them."
-    if any(cni.settings.get("ENABLE_PREFIX_DELEGATION") == "true" for cni in cnis(snapshot)):
-        message += " Prefix delegation is on and needs a free, aligned /28, which a fragmented subnet may not have."
-        remedy = "Move the nodes to fresh subnets, or reserve CIDR blocks for prefixes."
-    everywhere = affected >= {node.name for node in hosts if node.ready and not node.cordoned}
-    severity = ERROR if everywhere else WARNING
-    return [Finding("pod_addresses_exhausted", severity, snapshot.ref, message, remedy, PERMANENT, undecided=True)]

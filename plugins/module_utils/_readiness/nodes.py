@@ -11,7 +11,7 @@ from .._text import counted, sentence, some
 from .findings import CONVERGING, ERROR, PERMANENT, WARNING, Check, Finding
 from .network import waits_for_cni
 from .snapshot import Snapshot, Wanted
-from .system import awaited_groups, is_fargate, nodes_expected, provisioner
+from .system import awaited_groups, is_fargate, is_rolling, is_windows, nodes_expected, provisioner
 from .workloads import passes_by_itself
 
 ARCHITECTURE_LABEL = "kubernetes.io/arch"
@@ -69,6 +69,8 @@ def _lasting_obstacle(node: Node, wanted: Wanted) -> str:
         return ""
     if node.cordoned:
         return "cordoned"
+    if is_windows(node):
+        return "running Windows"
     taints = sorted(str(taint) for taint in _ORDINARY_POD.repelled_by(node) if not passes_by_itself(taint))
     return f"tainted {taints[0]}" if taints else ""
 
@@ -163,7 +165,9 @@ def _closed_nodes(snapshot: Snapshot, wanted: Wanted, nodes: list[Node], source:
         listed = ", ".join(f"{count} {reason}" for reason, count in reasons.most_common(5))
         message = f"{usable}/{len(nodes)} nodes take ordinary pods, and min_nodes is {wanted.min_nodes}: {listed}."
         remedy = "Uncordon or relieve them, or add a group without taints. If the chart tolerates them, pass manifests."
-        grace = CONVERGING if in_time >= wanted.min_nodes or nodes_expected(snapshot) else PERMANENT
+        grace = (
+            CONVERGING if in_time >= wanted.min_nodes or is_rolling(snapshot) or nodes_expected(snapshot) else PERMANENT
+        )
         if source:
             message += f" {source} can add a node."
         severity = WARNING if source else ERROR

@@ -53,8 +53,9 @@ class AwsFacts:
     # How many instances the cluster's self-managed Auto Scaling groups want. None when that is not known.
     self_managed_size: int | None = None
     free_addresses: Mapping[str, int] = field(default_factory=dict)
-    # IAM actions that the caller lacks.
+    # IAM actions that the caller lacks, and those whose service could not be reached.
     denied: frozenset[str] = frozenset()
+    unanswered: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -133,4 +134,6 @@ class Snapshot:
         """Why a check that needs these Kubernetes resources or IAM actions is skipped, or ''."""
         lacking = [f"list {resource}" for resource in resources if resource in self.denied]
         lacking += [f"call {action}" for action in resources if self.aws and action in self.aws.denied]
-        return f"The caller may not {' or '.join(lacking)}." if lacking else ""
+        silent = [action for action in resources if self.aws and action in self.aws.unanswered]
+        reasons = [f"The caller may not {' or '.join(lacking)}."] if lacking else []
+        return " ".join([*reasons, *(f"{action} got no answer." for action in silent)])

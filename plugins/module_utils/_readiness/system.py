@@ -10,6 +10,9 @@ from .._kube.records import Node, Workload
 from .snapshot import SYSTEM_NAMESPACE, Json, Snapshot
 
 AWS_CNI = "aws-node"
+KUBE_PROXY = "kube-proxy"
+LOCAL_DNS = "node-local-dns"
+CNI_CONTROLLERS = ("cilium-operator", "calico-typha", "tigera-operator")
 APP_LABEL = "app.kubernetes.io/name"
 CLUSTER_AUTOSCALERS = ("cluster-autoscaler", "aws-cluster-autoscaler")
 KARPENTER = "karpenter"
@@ -27,10 +30,17 @@ def is_cni(workload: Workload) -> bool:
     return workload.kind == "DaemonSet" and (workload.name in _CNI_NAMES or unknown_cni)
 
 
-def is_cni_support(workload: Workload) -> bool:
-    """A CNI reaches the API server through kube-proxy, and may get its credentials from the Pod Identity agent."""
-    supports = workload.name in ("kube-proxy", "eks-pod-identity-agent")
-    return supports and workload.kind == "DaemonSet" and workload.namespace == SYSTEM_NAMESPACE
+def daemon_set(snapshot: Snapshot, name: str) -> Workload | None:
+    """The DaemonSet of this name in kube-system."""
+    return next((each for each in snapshot.workloads if each.ref == f"DaemonSet/{SYSTEM_NAMESPACE}/{name}"), None)
+
+
+def cni_support(snapshot: Snapshot) -> list[Workload]:
+    """What a CNI needs in order to start: kube-proxy, its own controllers, and maybe the Pod Identity agent."""
+    has_identity = any(pod.has_aws_identity for cni in cnis(snapshot) for pod in snapshot.live_pods_of(cni))
+    names = (KUBE_PROXY, "eks-pod-identity-agent") if has_identity else (KUBE_PROXY,)
+    controllers = [each for each in snapshot.workloads if each.name in CNI_CONTROLLERS and each.desired]
+    return [*filter(None, (daemon_set(snapshot, name) for name in names)), *controllers]
 
 
 def app_name(workload: Workload) -> str:
@@ -51,17 +61,27 @@ def _switched_off(cni: Workload) -> bool:
 
 
 def system_workloads(snapshot: Snapshot) -> list[Workload]:
-    dns = snapshot.dns_service and snapshot.backend_of(snapshot.dns_service)
-    return [*cnis(snapshot), *filter(is_cni_support, snapshot.workloads), *([dns] if dns else [])]
+    dns = snapshot.backend_of(snapshot.dns_service) if snapshot.dns_service else None
+    return [*cnis(snapshot), *cni_support(snapshot), *filter(None, (dns, daemon_set(snapshot, LOCAL_DNS)))]
 
 
 def is_fargate(node: Node) -> bool:
     return node.labels.get(_COMPUTE_TYPE_LABEL) == "fargate"
 
 
+def is_windows(node: Node) -> bool:
+    return node.labels.get("kubernetes.io/os") == "windows"
+
+
+def is_booting(node: Node) -> bool:
+    """NotReady with a live kubelet, unlike the Node object that a terminated instance leaves behind."""
+    gone = any(taint.key.endswith(("/unreachable", "/shutdown", "/out-of-service")) for taint in node.taints)
+    return not node.ready and not gone and "stopped posting" not in node.not_ready_reason
+
+
 def needs_cni(node: Node) -> bool:
     built_in = node.labels.get(_COMPUTE_TYPE_LABEL) in ("fargate", "auto")
-    return not built_in and node.labels.get("kubernetes.io/os") != "windows"
+    return not built_in and not is_windows(node)
 
 
 def auto_mode(snapshot: Snapshot) -> bool:
@@ -104,6 +124,9 @@ def provisioner(snapshot: Snapshot, namespace: str, labels: Mapping[str, str] | 
         return "EKS Auto Mode"
     if profile := fargate_profile(snapshot, namespace, labels):
         return f"Fargate profile {profile}"
+    profiles_unknown = not snapshot.aws or snapshot.unreadable("eks:ListFargateProfiles", "eks:DescribeFargateProfile")
+    if profiles_unknown and any(node.ready and is_fargate(node) for node in snapshot.nodes):
+        return "Fargate, if a profile matches,"
     if is_running(snapshot, KARPENTER) and (snapshot.node_pools or "nodepools" in snapshot.denied):
         return "Karpenter"
     if is_running(snapshot, *CLUSTER_AUTOSCALERS) and _has_room_to_grow(snapshot):
@@ -133,3 +156,8 @@ def nodes_expected(snapshot: Snapshot) -> bool:
     self_managed = sum(not node.group and not is_fargate(node) for node in snapshot.nodes)
     wanted = snapshot.aws.self_managed_size if snapshot.aws else None
     return bool(awaited_groups(snapshot)) or (wanted or 0) > self_managed
+
+
+def is_rolling(snapshot: Snapshot) -> bool:
+    """Whether EKS is updating a group, which may replace its cordoned nodes or lift their taints."""
+    return any(group["status"] == "UPDATING" for group in (snapshot.aws.groups.values() if snapshot.aws else ()))

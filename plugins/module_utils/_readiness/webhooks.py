@@ -28,7 +28,12 @@ def judge_webhooks(
     conversion_errors: Mapping[str, str],
 ) -> dict[tuple[str, str], Finding]:
     """A finding for each webhook that is down."""
-    found = {webhook_key(deadlock.webhook): deadlock_finding(deadlock) for deadlock in deadlocks}
+    found = {
+        webhook_key(each.webhook): deadlock_finding(
+            each, ERROR if _blocked(snapshot, each.webhook, probed) else WARNING
+        )
+        for each in deadlocks
+    }
     for webhook in snapshot.webhooks:
         if webhook_key(webhook) in found:
             continue
@@ -54,21 +59,30 @@ def _failed_on(webhook: Webhook, probe: Probe, answer: Answer) -> bool:
     return named and webhook.fail_closed and webhook.match(probe.request) is not Match.NO
 
 
-def _unavailable(snapshot: Snapshot, webhook: Webhook, trouble: Trouble, probed: Probed) -> Finding:
-    blocked, doubtful = [], False
-    for probe, answer in probed:
-        match = webhook.match(probe.request) if webhook.fail_closed else Match.NO
-        passed = answer is not None and answer.outcome in (Outcome.ADMITTED, Outcome.OVER_QUOTA)
-        if (answer and _failed_on(webhook, probe, answer)) or (match is Match.YES and not passed):
-            blocked.append(probe.title)
-        doubtful |= match is Match.MAYBE and not passed
+def _unpassed(webhook: Webhook, probed: Probed, match: Match) -> list[Probe]:
+    """The probes that meet this fail-closed webhook, and that no dry-run has shown to get by it."""
+    return [
+        probe
+        for probe, answer in probed
+        if webhook.fail_closed and webhook.match(probe.request) is match
+        if answer is None or answer.outcome not in (Outcome.ADMITTED, Outcome.OVER_QUOTA)
+    ]
+
+
+def _blocked(snapshot: Snapshot, webhook: Webhook, probed: Probed) -> list[str]:
+    """What a webhook that is down keeps the install, or the system, from creating."""
+    failed = [probe for probe, answer in probed if answer and _failed_on(webhook, probe, answer)]
     starved = [
         f"pods of {workload.name}"
         for workload in system_workloads(snapshot)
         if workload.created_pods < workload.desired and stops_pods_of(snapshot, webhook, workload)
     ]
-    if blocked or starved:
-        effect = f"It blocks {some([*blocked, *starved], 6)}."
+    return [*(probe.title for probe in (*failed, *_unpassed(webhook, probed, Match.YES))), *starved]
+
+
+def _unavailable(snapshot: Snapshot, webhook: Webhook, trouble: Trouble, probed: Probed) -> Finding:
+    if blocked := _blocked(snapshot, webhook, probed):
+        effect = f"It blocks {some(blocked, 6)}."
     elif webhook.kind == CONVERSION:
         effect = "Objects of that kind cannot be converted between versions."
     elif webhook.fail_closed:
@@ -77,13 +91,13 @@ def _unavailable(snapshot: Snapshot, webhook: Webhook, trouble: Trouble, probed:
         effect = "It fails open, so requests go through unchecked."
     return Finding(
         "webhook_unavailable",
-        ERROR if blocked or starved else WARNING,
+        ERROR if blocked else WARNING,
         webhook.ref,
         f"{webhook.title} is down: {trouble.text} {effect}",
         trouble.remedy,
         trouble.grace,
         trouble.causes,
-        undecided=doubtful and not blocked,
+        undecided=not blocked and bool(_unpassed(webhook, probed, Match.MAYBE)),
     )
 
 

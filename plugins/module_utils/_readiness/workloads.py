@@ -12,7 +12,7 @@ from .._kube.webhooks import Match, Webhook
 from .._text import counted, sentence
 from .findings import CONVERGING, PERMANENT, SHORT_GRACE, Finding
 from .snapshot import Snapshot
-from .system import is_fargate, nodes_expected, provisioner
+from .system import is_fargate, is_rolling, nodes_expected, provisioner
 
 # A container may well fail once or twice while what it depends on starts.
 RESTART_GRACE = 60.0
@@ -116,7 +116,7 @@ def _unplaced(snapshot: Snapshot, workload: Workload, name: str, upstream: Upstr
         return Trouble(f"{name} is waiting for a node from {source}.", f"If none comes, look at {source}.")
     nodes = [node for node in snapshot.nodes if not is_fargate(node)]
     if not any(node.ready and workload.placement.allows(node) for node in nodes):
-        in_time = any(_will_allow(workload, node) for node in nodes) or nodes_expected(snapshot)
+        in_time = any(_will_allow(workload, node) for node in nodes) or nodes_expected(snapshot) or is_rolling(snapshot)
         if in_time or not nodes:
             return Trouble(f"{name} has no Ready node to run on.", "Bring up a node.", causes=upstream.nodes)
         text = f"{name} fits no node: {_count_reasons(workload, nodes)}."

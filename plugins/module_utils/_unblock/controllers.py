@@ -39,10 +39,12 @@ def wake_controllers(kube: KubeClient, chosen: Callable[[Workload], bool], warn:
             for controller in kube.items(f"/apis/apps/v1/{kind.lower()}s", partial(_Controller.parse, kind)):
                 workload = controller.workload
                 asleep = workload.created_pods < workload.desired and chosen(workload)
-                if asleep and _annotate(kube, workload, str(time.time())):
-                    woken.append(workload.ref)
-                if asleep or controller.annotated:
-                    _annotate(kube, workload, None)
+                try:
+                    if asleep and _annotate(kube, workload, str(time.time())):
+                        woken.append(workload.ref)
+                finally:
+                    if asleep or controller.annotated:
+                        _annotate(kube, workload, None)
         except KubeDenied as error:
             warn(f"{kind}s could not be woken, and may take up to 16 minutes to retry: {error}")
     return woken

@@ -36,6 +36,7 @@ _NEEDED_READS = (
     "statefulsets",
 )
 _WAKE_AGAIN_SECONDS = 3.0
+_IDLE = "A webhook will deadlock, but no node is on its way: scale a group up, then unblock."
 
 
 class Unblocker:
@@ -70,14 +71,15 @@ class Unblocker:
         deadlocks = _standing_deadlocks(snapshot)
         idle = bool(deadlocks) and _no_node_is_coming(snapshot)
         if idle:
-            self._run.warn("A webhook will deadlock, but no node is on its way: scale a group up, then unblock.")
-        with _ending_on_sigterm():
+            self._run.warn(_IDLE)
+        with _interrupted_only_once():
             try:
                 if deadlocks and not idle:
                     self._break_cycles(snapshot)
+                self._wake_the_rest(snapshot)
             finally:
-                self._restore(snapshot)
-        return self._summary()
+                self._restore()
+        return _IDLE if idle else self._summary()
 
     def _first_look(self) -> Snapshot | Pending:
         try:
@@ -154,18 +156,22 @@ class Unblocker:
     def _wake(self, chosen: Callable[[Workload], bool]) -> None:
         self._woken.update(wake_controllers(self._observer.kube, chosen, self._run.warn))
 
-    def _restore(self, snapshot: Snapshot) -> None:
-        run = self._run
-        if self._to_restore and not run.check_mode:
-            # Whatever else the webhook turned away is backing off too. This comes first so that the undo record
-            # outlives any annotation that a kill leaves behind, and it must not keep the restore from happening.
-            webhooks = [each for each in snapshot.webhooks if (each.kind, each.configuration) in self._to_restore]
+    def _wake_the_rest(self, snapshot: Snapshot) -> None:
+        """Whatever else the webhook turned away is backing off too.
+
+        This precedes the restore, so that the undo record outlives any annotation that a kill leaves behind.
+        """
+        webhooks = [each for each in snapshot.webhooks if (each.kind, each.configuration) in self._to_restore]
+
+        def turned_away(workload: Workload) -> bool:
+            return any(each.match(snapshot.pod_creation(workload)) is not Match.NO for each in webhooks)
+
+        if webhooks and not self._run.check_mode:
             with contextlib.suppress(NodereadyError):
-                self._wake(
-                    lambda workload: any(
-                        each.match(snapshot.pod_creation(workload)) is not Match.NO for each in webhooks
-                    )
-                )
+                self._wake(turned_away)
+
+    def _restore(self) -> None:
+        run = self._run
         failures = []
         for key in sorted(self._to_restore):
             try:
@@ -204,7 +210,8 @@ def _standing_deadlocks(snapshot: Snapshot) -> list[Deadlock]:
 
 
 def _no_node_is_coming(snapshot: Snapshot) -> bool:
-    known = snapshot.aws is not None and not snapshot.aws.denied & {"eks:ListNodegroups", "eks:DescribeNodegroup"}
+    sources = ("eks:ListNodegroups", "eks:DescribeNodegroup", "autoscaling:DescribeAutoScalingGroups")
+    known = snapshot.aws is not None and not snapshot.unreadable(*sources)
     return known and not snapshot.nodes and not nodes_expected(snapshot) and not provisioner(snapshot, "kube-system")
 
 
@@ -218,16 +225,21 @@ def _same_pods(controller: Workload, workload: Workload) -> bool:
 
 
 @contextlib.contextmanager
-def _ending_on_sigterm() -> Iterator[None]:
-    """Makes SIGTERM, which a cancelled CI job sends, act like Ctrl-C, so that `finally` blocks still run."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+def _interrupted_only_once() -> Iterator[None]:
+    """A cancelled CI job gets SIGINT, SIGTERM or both. The first starts the restore, and the next must not stop it."""
+    signals = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+
+    def interrupt(_number: int, _frame: object) -> None:
+        for each in signals:
+            signal.signal(each, signal.SIG_IGN)
+        raise KeyboardInterrupt
+
+    previous = {each: signal.signal(each, interrupt) for each in signals}
     try:
         yield
     finally:
-        signal.signal(signal.SIGTERM, previous)
+        for each, handler in previous.items():
+            signal.signal(each, handler)
 
 
 def run_unblock(run: Run) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.e2e.gate.helpers import gate
+from tests.e2e.gate.helpers import check, gate
 from tests.support.modules import fails, succeeds
 
 
@@ -52,6 +52,13 @@ def test_aws_failing_in_the_middle_of_a_wait_leaves_the_last_state(sandbox, clus
     message = gate(cluster, wait_timeout=6)["msg"]
     assert "group general has yet to deliver" in message
     assert "eks:DescribeCluster failed" in message
+
+
+def test_a_service_that_only_explains_is_skipped_when_it_cannot_be_reached(sandbox, ready_cluster):
+    sandbox.faults.lose_reply("cloudformation", calls=None)
+    result = gate(ready_cluster)
+    assert (result["verified"], result["elapsed"] < 10) == (True, True)
+    assert check(result, "nodegroups")["reason"] == "cloudformation:ListStacks got no answer."
 
 
 def test_small_and_empty_pages_hide_nothing(sandbox, ready_cluster):

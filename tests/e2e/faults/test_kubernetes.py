@@ -60,6 +60,12 @@ def test_throttling_outages_and_replies_without_content(ready_cluster, status):
     assert 1 < fault.hits < 15
 
 
+def test_karpenters_dead_conversion_webhook_does_not_blind_the_gate(ready_cluster):
+    message = "conversion webhook for karpenter.sh/v1beta1, Kind=NodePool failed: no endpoints available"
+    fault = ready_cluster.fault_proxy().answer(500, "/nodepools", message=message)
+    assert (gate(ready_cluster)["ready"], fault.hits) == (True, 1)
+
+
 def test_an_expired_continuation_restarts_the_list_without_counting_twice(ready_cluster, monkeypatch):
     monkeypatch.setattr(client, "_PAGE_SIZE", 1)
     fault = ready_cluster.fault_proxy().expire_continue("/nodes", calls=2)

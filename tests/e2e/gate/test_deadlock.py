@@ -148,6 +148,7 @@ def test_a_cancelled_run_restores_before_it_ends(sandbox, deadlocked, tmp_path):
     before = stored(deadlocked)
     process = start_unblock(sandbox, deadlocked, tmp_path)
     wait_until(lambda: exempted(deadlocked))
+    process.send_signal(signal.SIGINT)
     process.terminate()
     assert process.wait() != 0
     assert stored(deadlocked) == before

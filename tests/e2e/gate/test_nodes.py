@@ -161,7 +161,7 @@ def test_only_repeated_address_failures_count(ready_cluster):
     assert gate(ready_cluster)["findings"] == []
     for event in events:
         kube.patch(kube.path("Event", event["metadata"]["name"], "default"), {"count": 7})
-    assert "Free addresses: " in red(ready_cluster, "pod_addresses_exhausted")["msg"]
+    assert "Free addresses: " in red(ready_cluster, "pod_addresses_exhausted", wait=False)["msg"]
 
 
 def test_the_gate_returns_soon_after_the_cluster_turns_ready(ready_cluster):
