@@ -73,7 +73,7 @@ def _classes_to_come(facts: Facts, template: Template) -> list[Part]:
 
 def own_limit_ranges(facts: Facts, part: Part) -> list[Part]:
     ranges = facts.chart.all_of("LimitRange")
-    return [each for each in ranges if each.namespace == part.namespace and each.turn <= part.turn]
+    return [each for each in ranges if each.namespace == part.namespace and each.is_there_for(part)]
 
 
 def with_default_resources(facts: Facts, template: Template) -> Json:

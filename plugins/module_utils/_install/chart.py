@@ -72,6 +72,11 @@ class Part:
         weight = str(mapping_at(self.manifest.metadata, "annotations").get("helm.sh/hook-weight"))
         return self.stage, int(weight) if _WEIGHT.fullmatch(weight) else 0, self.name
 
+    def is_there_for(self, other: Part) -> bool:
+        """Helm deletes a hook-succeeded hook once all the hooks of its stage have run."""
+        deleted = self.is_hook and self.stage < other.stage and "hook-succeeded" in self.manifest.delete_policies
+        return self.turn <= other.turn and not deleted
+
     @cached_property
     def content(self) -> Json:
         """The object without its nulls, which Kubernetes reads as absent."""
@@ -99,6 +104,8 @@ class Chart:
     upgrade: bool = False
     # By (group, kind): the CustomResourceDefinitions that it brings.
     definitions: Mapping[tuple[str, str], Manifest] = field(default_factory=dict)
+    # Copies of an object that comes again later. They are not among the parts.
+    repeated: tuple[Part, ...] = ()
 
     @classmethod
     def of(cls, manifests: Iterable[Manifest], served: Served, namespace: str, upgrade: bool = False) -> Chart:
@@ -114,14 +121,16 @@ class Chart:
             namespaced = resource.namespaced if resource else scope != "Cluster"
             place = (manifest.metadata.get("namespace") or namespace) if namespaced else ""
             parts.append(Part(manifest, place, stage, resource))
-        return cls(tuple(parts), upgrade, definitions)
+        last = {(part.manifest.group, part.ref): part for part in parts if not part.is_hook}
+        named = (part for part in parts if not part.is_hook and part.manifest.metadata.get("name"))
+        repeated = dict.fromkeys(part for part in named if last[part.manifest.group, part.ref] is not part)
+        return cls(tuple(part for part in parts if part not in repeated), upgrade, definitions, tuple(repeated))
 
     @cached_property
     def _by_kind(self) -> Mapping[str, list[Part]]:
         found: dict[str, list[Part]] = {}
         for part in self.parts:
-            # A custom kind may share the name of a built-in one.
-            if "." not in part.manifest.group or part.manifest.group.endswith(".k8s.io"):
+            if part.manifest.built_in:
                 found.setdefault(part.kind, []).append(part)
         return found
 
@@ -132,7 +141,7 @@ class Chart:
     def brings(self, kind: str, name: str, namespace: str = "", by: Part | None = None) -> Part | None:
         """The chart's own object of that name, if it is there by the turn of `by`."""
         found = (each for each in self.all_of(kind) if (each.name, each.namespace) == (name, namespace))
-        return next((each for each in found if by is None or each.turn <= by.turn), None)
+        return next((each for each in found if by is None or each.is_there_for(by)), None)
 
     def definition_of(self, part: Part) -> Manifest | None:
         return self.definitions.get((part.manifest.group, part.kind))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
@@ -17,6 +18,7 @@ from .templates import WORKLOAD_KINDS, claim_templates
 
 CLAIM = "PersistentVolumeClaim"
 _OLD_CLASS_ANNOTATION = "volume.beta.kubernetes.io/storage-class"
+_CLAIM_KEY = re.compile(r"(?i).*volumeClaim(Template|Spec)s?")
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,30 @@ def needs_storage(chart: Chart) -> bool:
     """May err towards yes."""
     words = ("'persistentVolumeClaim'", "'volumeClaimTemplate")
     workloads = (repr(part.content) for part in chart.all_of(*WORKLOAD_KINDS))
-    return bool(chart.all_of(CLAIM)) or any(word in text for text in workloads for word in words)
+    claims = chart.all_of(CLAIM) or classless_resources(chart)
+    return bool(claims) or any(word in text for text in workloads for word in words)
+
+
+def classless_resources(chart: Chart) -> list[Part]:
+    """Custom resources that seem to ask their operator for a volume, and name no class for it."""
+    found = []
+    for part in chart.parts:
+        fields = [] if part.manifest.built_in else list(_fields(part.content.get("spec")))
+        asks = any(
+            _CLAIM_KEY.fullmatch(key) or (key == "storage" and isinstance(value, dict) and "size" in value)
+            for key, value in fields
+        )
+        if asks and not any(key in ("class", "storageClass", "storageClassName") for key, _value in fields):
+            found.append(part)
+    return found
+
+
+def _fields(value: object) -> Iterator[tuple[str, object]]:
+    """Those that are set, at any depth."""
+    if isinstance(value, dict):
+        yield from ((key, item) for key, item in value.items() if item)
+    for item in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        yield from _fields(item)
 
 
 def named_claim(facts: Facts, user: Part, name: str) -> Claim:

@@ -32,6 +32,24 @@ def driver_of(storage_class: Json) -> str:
     return _MIGRATED.get(provisioner, provisioner)
 
 
+def driver_of_volume(volume: Json) -> str:
+    spec = volume["spec"]
+    return EBS if "awsElasticBlockStore" in spec else str(spec.get("csi", {}).get("driver", ""))
+
+
+def mount_finding(facts: Facts, volume: Json) -> Finding | None:
+    """A volume that exists needs no provisioner, but still a driver on the node that mounts it."""
+    driver, ref = driver_of_volume(volume), f"PersistentVolume/{volume['metadata']['name']}"
+    if not driver or driver in facts.storage.registered or facts.chart.brings("CSIDriver", driver):
+        return None
+    if driver == AUTO_MODE_EBS and _auto_mode_storage(facts):
+        return None
+    if driver not in facts.storage.drivers:
+        return _absent(facts, ref, driver)
+    # Fargate mounts EFS by itself, and a node that has yet to start may bring the driver.
+    return _unknown(ref, f"Its driver {driver} is registered on no node, so a pod may be unable to mount it.")
+
+
 def driver_finding(facts: Facts, storage_class: Json) -> Finding | None:
     driver, storage = driver_of(storage_class), facts.storage
     ref = f"StorageClass/{storage_class['metadata']['name']}"

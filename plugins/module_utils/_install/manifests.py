@@ -52,8 +52,26 @@ class Manifest:
     @property
     def hooks(self) -> frozenset[str]:
         """The helm events at which it is made. None for an ordinary object."""
-        listed = str(mapping_at(self.metadata, "annotations").get("helm.sh/hook") or "")
-        return frozenset(event.strip().lower() for event in listed.split(",")) - {""}
+        return self._listed("helm.sh/hook")
+
+    @property
+    def delete_policies(self) -> frozenset[str]:
+        """When helm deletes it, if it is a hook."""
+        return self._listed("helm.sh/hook-delete-policy") or frozenset({"before-hook-creation"})
+
+    def _listed(self, annotation: str) -> frozenset[str]:
+        listed = str(mapping_at(self.metadata, "annotations").get(annotation) or "")
+        return frozenset(word.strip().lower() for word in listed.split(",")) - {""}
+
+    @property
+    def built_in(self) -> bool:
+        """A custom kind may share the name of a built-in one."""
+        return "." not in self.group or self.group.endswith(".k8s.io")
+
+    @property
+    def from_crds(self) -> bool:
+        """Whether it is known to come from crds/."""
+        return "/crds/" in self.source.replace("\\", "/") and not self.templated
 
     @property
     def templated(self) -> bool:

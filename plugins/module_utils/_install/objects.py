@@ -15,19 +15,25 @@ from .._readiness.snapshot import Snapshot
 from .._text import sentence, some
 from .brought import account_name, namespace_labels, own_limit_ranges
 from .chart import Part
+from .clashes import clashes
 from .facts import Facts
-from .manifests import mapping_at
-from .trials import Reply, Trial, Tried, left_alone, security_level
+from .trials import Reply, Trial, Tried, applied_by_helm, left_alone, security_level
 
 _INVALID = re.compile(r" is invalid: |cannot be handled as a |failed to create typed patch object|^Request entity too")
 _IMMUTABLE = re.compile(r"immutable|Forbidden: (pod )?updates|may not change once set|cannot change roleRef")
 _MISSING_ROLE = re.compile(r'^(?:cluster)?role\S*\.rbac\.authorization\.k8s\.io "[^"]+" not found')
 _MISSING_CLASS = re.compile(r'no PriorityClass with name|RuntimeClass "[^"]+" not found')
+_REFERENCES = {
+    "serviceAccountName": ("ServiceAccount", r"(?i)service.?account|default.sa\b"),
+    "serviceAccount": ("ServiceAccount", r"(?i)service.?account|default.sa\b"),
+    "priorityClassName": ("PriorityClass", r"(?i)priority"),
+    "runtimeClassName": ("RuntimeClass", r"(?i)runtime.?class"),
+}
 
 
 def check_objects(facts: Facts, tried: Tried, running: Collection[Part], earlier: Sequence[Finding]) -> Check:
     """`running` holds the workloads that need no new pod, and `earlier` the findings of the cluster's checks."""
-    findings = [*_unserved(facts, earlier), *_ownership(facts), *_missing_namespaces(facts)]
+    findings = [*_unserved(facts, earlier), *_ownership(facts), *_missing_namespaces(facts), *clashes(facts)]
     unproven: dict[str, list[str]] = defaultdict(list)
     for part in facts.chart.parts:
         if not part.resource and facts.chart.definition_of(part):
@@ -74,6 +80,10 @@ def _unserved(facts: Facts, earlier: Sequence[Finding]) -> Iterator[Finding]:
             )
             remedy = "Move the definition to the chart's crds/ folder, or install it first."
             yield Finding("unknown_kind", ERROR, part.ref, message, remedy, PERMANENT)
+        elif definition.from_crds and facts.chart.upgrade and not part.is_hook:
+            message = f"{what} is defined under the chart's crds/, which helm leaves out of an upgrade."
+            remedy = "Apply the definitions first: helm show crds CHART | kubectl apply --server-side -f -"
+            yield Finding("unknown_kind", ERROR, part.ref, message, remedy, PERMANENT)
 
 
 def _ownership(facts: Facts) -> Iterator[Finding]:
@@ -105,7 +115,7 @@ def _why_unproven(facts: Facts, trial: Trial, reply: Reply | None) -> str:
     part = trial.part
     if not trial.probe.paths:
         return "the namespace does not exist yet, and no other is treated alike by webhooks and Pod Security"
-    if reply and _MISSING_ROLE.search(reply.detail):
+    if reply and reply.says(_MISSING_ROLE):
         return "the caller may not bind a role that does not exist yet"
     if trial.template and reply and reply.outcome in (Outcome.ADMITTED, Outcome.OVER_QUOTA):
         now, then = facts.snapshot.namespace_labels(part.namespace), namespace_labels(facts, part.namespace)
@@ -134,10 +144,10 @@ def _findings(facts: Facts, trial: Trial, reply: Reply | None, earlier: Sequence
         yield from [each for each in known if each.object in refs or each.object.endswith(f".{reply.webhook}")] or [
             Finding("webhook_unavailable", ERROR, f"Webhook/{reply.webhook}", message, remedy, SHORT_GRACE)
         ]
-    elif reply.outcome is Outcome.FAULT and not _INVALID.search(reply.detail):
+    elif reply.outcome is Outcome.FAULT and not reply.says(_INVALID):
         remedy = "Check the API server's health, and whether its webhooks together take over 30 s."
         yield Finding("api_unavailable", ERROR, part.ref, f"Its dry-run got no verdict: {detail}", remedy)
-    elif reply.outcome in (Outcome.REFUSED, Outcome.FAULT) and not _MISSING_ROLE.search(reply.detail):
+    elif reply.outcome in (Outcome.REFUSED, Outcome.FAULT) and not reply.says(_MISSING_ROLE):
         yield _refusal(facts, trial, reply)
 
 
@@ -150,7 +160,11 @@ def _missing_account(facts: Facts, trial: Trial, reply: Reply | None) -> Finding
     if not (refused and facts.snapshot.namespaces is not None) and not facts.lacks_namespace(part.namespace):
         return None
     message = f"Its pods run as ServiceAccount {account}, which does not exist"
-    if part.is_hook and facts.chart.brings("ServiceAccount", account, part.namespace):
+    own = facts.chart.brings("ServiceAccount", account, part.namespace)
+    if own and own.turn <= part.turn:
+        message += " any more by then: it is a hook that helm deletes."
+        remedy = "Take hook-succeeded out of the account's helm.sh/hook-delete-policy."
+    elif own and part.is_hook:
         message += " yet when this hook runs."
         remedy = "Make the account a hook with a lower helm.sh/hook-weight than this one's."
     else:
@@ -162,16 +176,16 @@ def _missing_account(facts: Facts, trial: Trial, reply: Reply | None) -> Finding
 def _refusal(facts: Facts, trial: Trial, reply: Reply) -> Finding:
     part, detail = trial.part, sentence(reply.detail)
     message = f"Its pods would be refused: {detail}" if trial.template else f"It would be refused: {detail}"
-    if _MISSING_CLASS.search(detail):
+    if reply.says(_MISSING_CLASS):
         return Finding("prerequisite_missing", ERROR, part.ref, message, "Create that class first.", PERMANENT)
     if doubt := _doubt(facts, trial, reply):
         remedy = "Check whether that applies to the install."
         return Finding("admission_denied", WARNING, part.ref, f"{message} {doubt}", remedy, undecided=True)
-    if "violates PodSecurity" in detail:
+    if reply.says("violates PodSecurity"):
         remedy = "Set the securityContext that it names, or lower the namespace's pod-security.kubernetes.io/enforce."
-    elif _IMMUTABLE.search(detail):
+    elif reply.says(_IMMUTABLE):
         remedy = "Keep that field as it is, or delete the object so that helm makes it anew."
-    elif _INVALID.search(detail):
+    elif reply.says(_INVALID):
         remedy = "Correct that field in the chart or its values."
     else:
         remedy = "Change the chart's values to meet the policy, or have the policy exempt it."
@@ -181,23 +195,30 @@ def _refusal(facts: Facts, trial: Trial, reply: Reply) -> Finding:
 def _doubt(facts: Facts, trial: Trial, reply: Reply) -> str:
     """Why the install might not meet the same refusal."""
     part, chart = trial.part, facts.chart
-    invalid = bool(_INVALID.search(reply.detail)) and "ValidatingAdmissionPolicy" not in reply.detail
-    if "violates PodSecurity" in reply.detail:
+    invalid = reply.says(_INVALID) and not reply.says("ValidatingAdmissionPolicy")
+    if reply.says("violates PodSecurity"):
         now, then = facts.snapshot.namespace_labels(part.namespace), namespace_labels(facts, part.namespace)
         changes = not trial.probe.stand_in and security_level(now) != security_level(then)
         return "The install changes the namespace's level, though." if changes else ""
+    if kind := _sent_without(trial, reply):
+        return f"It was tried without its {kind}, though, which does not exist yet."
+    if part.kind == "Secret" and reply.says("when `immutable` is set"):
+        return "The chart may keep the present values with `lookup`, though, which `helm template` does not run."
     if reply.unconfirmed and not invalid:
         return f"That was in another namespace, as {part.namespace} does not exist yet."
-    if " usage per " in reply.detail and any(each in facts.existing for each in own_limit_ranges(facts, part)):
+    if reply.says(" usage per ") and any(each in facts.existing for each in own_limit_ranges(facts, part)):
         return "The install may change that LimitRange, though."
     definition = chart.definition_of(part)
     if invalid and definition and definition.templated:
         return "The install may change its definition, though."
-    if invalid and trial.probe.apply_as and not _IMMUTABLE.search(reply.detail) and not _applied_by_helm(facts, part):
+    if invalid and trial.probe.apply_as and not reply.says(_IMMUTABLE) and not applied_by_helm(facts, part):
         return "Helm 3 patches otherwise than this dry-run, and may remove the field that clashes."
     return ""
 
 
-def _applied_by_helm(facts: Facts, part: Part) -> bool:
-    managers = mapping_at(facts.existing[part], "metadata").get("managedFields") or ()
-    return any((each.get("manager"), each.get("operation")) == ("helm", "Apply") for each in managers)
+def _sent_without(trial: Trial, reply: Reply) -> str:
+    """What the refusal speaks of, if the pod had to be tried without it."""
+    if not trial.template:
+        return ""
+    left_out = trial.template.pod["spec"].keys() - trial.probe.body["spec"].keys()
+    return next((kind for key, (kind, words) in _REFERENCES.items() if key in left_out and reply.says(words)), "")

@@ -79,8 +79,7 @@ def check_quota(facts: Facts, rollouts: Sequence[Rollout], volumes: Volumes, tri
     idle = {rollout.part for rollout in rollouts if not rollout.new_pods}
     for trial, reply in tried:
         if reply and reply.outcome is Outcome.OVER_QUOTA and not trial.probe.stand_in and trial.part not in idle:
-            # Only pods have old ones to be set against them.
-            certain = "must specify" in reply.detail or not (trial.template or facts.chart.upgrade)
+            certain = reply.says("must specify") or not (trial.template or _room_may_come(facts, trial.part))
             if certain and not any(each.severity == ERROR for each in findings):
                 message = f"A quota refuses it: {sentence(reply.detail)}"
                 remedy = "Set what the quota asks for, or raise it."
@@ -89,6 +88,13 @@ def check_quota(facts: Facts, rollouts: Sequence[Rollout], volumes: Volumes, tri
     if unseen := [each.part.ref for each in rollouts if each.pod is None and each.part.namespace in places]:
         blind += f" {some(unseen)}: counted without what admission may add to its pods."
     return Check("quota", tuple(findings), blind.strip())
+
+
+def _room_may_come(facts: Facts, part: Part) -> bool:
+    """Helm deletes what leaves the chart last of all. Only a hook's old copy, or a changed quota, makes room before."""
+    own = (each for each in facts.chart.all_of("ResourceQuota") if each.namespace == part.namespace)
+    changed = any(each in facts.existing and each.is_there_for(part) for each in own)
+    return changed or (part.is_hook and part in facts.existing) or (part.stage is Stage.AFTER and facts.chart.upgrade)
 
 
 def _quotas(facts: Facts, tried: Tried) -> list[Quota]:

@@ -12,8 +12,12 @@ from .._scheduling.pods import Resident, Wanted
 from .brought import completed, with_default_resources
 from .chart import Part
 from .facts import Facts
+from .manifests import mapping_at
 from .templates import REVISION, REVISION_LABELS, Template
-from .trials import Reply, Trial, Tried, may_be_mutated
+from .trials import Reply, Trial, Tried, applied_by_helm, may_be_mutated
+
+# What a pod can be refused or left Pending for losing. The API server defaults none of them.
+_ENABLING = ("tolerations", "nodeSelector", "affinity", "securityContext", "priorityClassName", "runtimeClassName")
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +59,7 @@ def _admitted(facts: Facts, trial: Trial, template: Template, reply: Reply | Non
     if reply and reply.admitted:
         return completed(facts, template, reply.admitted)
     # These two are resolved by admission, and either can turn a no into a yes.
-    classed = {"priorityClassName", "runtimeClassName"} & template.pod["spec"].keys()
+    classed = any(map(template.pod["spec"].get, ("priorityClassName", "runtimeClassName")))
     unanswered = reply is None and trial.probe.paths
     if unanswered or classed or may_be_mutated(facts, trial):
         return None
@@ -68,7 +72,7 @@ def _rollout(facts: Facts, template: Template, pod: Json | None, update: Reply |
     if live is None:
         return Rollout(template, pod)
     updated = update.admitted if update else None
-    if updated and updated["spec"].get("template") == live["spec"].get("template"):
+    if updated and updated["spec"].get("template") == live["spec"].get("template") and not _sheds(facts, template):
         status = live.get("status", {})
         served = template.daemon and status.get("numberReady", 0) == status.get("desiredNumberScheduled")
         if served or part.kind in ("Job", "Pod"):
@@ -78,6 +82,22 @@ def _rollout(facts: Facts, template: Template, pod: Json | None, update: Reply |
         return Rollout(template, pod, replaces=True)
     surges = part.kind == "Deployment" and 0 < placed[part.ref] <= template.replicas and _none_may_go(updated)
     return Rollout(template, pod, replaces=True, surges_first=surges)
+
+
+def _sheds(facts: Facts, template: Template) -> bool:
+    """Whether the upgrade removes a setting that the dry-run kept, as it does on an object made by Helm 3."""
+    if template.part.kind == "Job" or applied_by_helm(facts, template.part):
+        return False
+    old, new = mapping_at(facts.existing[template.part], "spec", "template", "spec"), template.pod["spec"]
+    containers = {each.get("name"): each for each in new.get("containers", ())}
+    pairs = [(old, new), *((each, containers.get(each["name"], each)) for each in old.get("containers", ()))]
+    return any(_lost(before.get(key), after.get(key)) for before, after in pairs for key in _ENABLING)
+
+
+def _lost(old: object, new: object) -> bool:
+    if isinstance(old, dict):
+        return any(_lost(value, new.get(key) if isinstance(new, dict) else None) for key, value in old.items())
+    return old is not None and new is None
 
 
 def _none_may_go(deployment: Json | None) -> bool:

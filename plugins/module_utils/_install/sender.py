@@ -39,8 +39,8 @@ def send_trial(kube: KubeClient, redact: Redactor, trial: Trial) -> Reply | None
         unconfirmed = second is None or second.outcome is not Outcome.REFUSED
     # A Secret comes back with its values, and nothing needs them.
     admitted = None if trial.part.kind == "Secret" else answer.admitted
-    detail = redact(answer.detail)
-    return Reply(answer.outcome, detail, answer.webhook, answer.seconds, admitted, redact(objection), unconfirmed)
+    reply = Reply(answer.outcome, redact(answer.detail), answer.webhook, answer.seconds, admitted, redact(objection))
+    return replace(reply, unconfirmed=unconfirmed, unmasked=answer.detail)
 
 
 def _send(kube: KubeClient, probe: Probe) -> Answer | None:

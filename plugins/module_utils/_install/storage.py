@@ -14,8 +14,8 @@ from .._scheduling.volumes import Reach
 from .._text import some
 from .brought import labels_of
 from .chart import Stage
-from .claims import CLAIM, Claim, named_claim, private_claims, shared_claims
-from .drivers import AUTO_MODE_EBS, EBS, driver_finding, driver_of
+from .claims import CLAIM, Claim, classless_resources, named_claim, private_claims, shared_claims
+from .drivers import AUTO_MODE_EBS, EBS, driver_finding, driver_of, driver_of_volume, mount_finding
 from .facts import Facts
 from .manifests import mapping_at
 from .rollout import Rollout
@@ -23,6 +23,7 @@ from .trials import Tried
 
 _READS = ("storageclasses", "persistentvolumeclaims", "persistentvolumes", "csidrivers", "csinodes")
 _DEFAULT_MARKS = ("storageclass.kubernetes.io/is-default-class", "storageclass.beta.kubernetes.io/is-default-class")
+_NAME_A_CLASS = f"Name a class in the chart's values, or annotate one with {_DEFAULT_MARKS[0]}=true."
 _ZONE = "topology.kubernetes.io/zone"
 _MANY = frozenset({"ReadWriteMany", "ReadOnlyMany"})
 
@@ -38,6 +39,8 @@ class Supply:
     driver: str = ""
     class_name: str = ""
     waits_for_pod: bool = False
+    # What stands in the way only if a new pod has to mount it.
+    unmountable: Finding | None = None
 
 
 class Volumes:
@@ -79,7 +82,10 @@ class Volumes:
         findings = [supply.finding for supply in self.supplies.values() if supply.finding]
         if self._unreadable:
             return Check("storage", skipped=self._unreadable if self.supplies else "")
-        return Check.of("storage", [*findings, *self._unshareable(), *self._never_used()])
+        findings += (*self._unmountable(), *self._unshareable(), *self._never_used(), *self._left_to_operators())
+        malformed = [claim.ref for claim in self.supplies if claim.state == "malformed"]
+        gap = f"{some(malformed)}: its size or access modes cannot be read." if malformed else ""
+        return Check("storage", tuple(findings), gap)
 
     def wanted(self, rollout: Rollout) -> list[Wanted]:
         """The workload's new pods, apart where their volumes tie them to different nodes."""
@@ -126,7 +132,8 @@ class Volumes:
             return _fault(claim, "It is being deleted, and no new pod can use it.", remedy, CONVERGING)
         if claim.volume_name:
             if volume := self._volumes.get(claim.volume_name):
-                return Supply(reach=Reach.of_volume(volume), driver=mapping_at(volume, "spec", "csi").get("driver", ""))
+                trouble = mount_finding(self._facts, volume)
+                return Supply(reach=Reach.of_volume(volume), driver=driver_of_volume(volume), unmountable=trouble)
             message = f"Its volume {claim.volume_name} does not exist, or belongs to another claim."
             return _fault(claim, message, "Restore the volume, or delete the claim so that a new one is made.")
         class_name = self._default_class() if claim.class_name is None else claim.class_name
@@ -148,11 +155,13 @@ class Volumes:
             return None
         self._taken.update(sorted(suitable)[: claim.count])
         reaches = [Reach.of_volume(each) for each in suitable.values()]
+        troubles = [mount_finding(self._facts, each) for each in suitable.values()]
+        supply = Supply(class_name=class_name, unmountable=troubles[0] if all(troubles) else None)
         if not any(reach.terms or reach.zones for reach in reaches):
-            return Supply(class_name=class_name)
+            return supply
         if len(reaches) == 1 and class_name not in self._provisioning():
-            return Supply(reach=reaches[0], class_name=class_name)
-        return Supply(unmodelled="one of several existing volumes that are tied to nodes", class_name=class_name)
+            return replace(supply, reach=reaches[0])
+        return replace(supply, unmodelled="one of several existing volumes that are tied to nodes")
 
     def _provisioning(self) -> dict[str, Json]:
         return {name: each for name, each in self._classes.items() if driver_of(each) != "kubernetes.io/no-provisioner"}
@@ -160,8 +169,7 @@ class Volumes:
     def _dynamic(self, claim: Claim, class_name: str) -> Supply:
         there = f"The cluster has {some(self._classes, 5) or 'no StorageClass'}."
         if claim.class_name is None and not class_name:
-            remedy = f"Name a class in the chart's values, or annotate one with {_DEFAULT_MARKS[0]}=true."
-            return _fault(claim, f"It names no StorageClass, and there is no default one. {there}", remedy)
+            return _fault(claim, f"It names no StorageClass, and there is no default one. {there}", _NAME_A_CLASS)
         if class_name and class_name not in self._classes:
             return _fault(
                 claim, f"Its StorageClass {class_name} does not exist. {there}", "Create it, or name another."
@@ -182,6 +190,18 @@ class Volumes:
         unmodelled = f"class {class_name}, which picks a volume's zone before the pod has a node" if blind else ""
         reach = Reach.of_class(storage_class) if waits or zonal else None
         return Supply(driver_finding(self._facts, storage_class), reach, unmodelled, driver, class_name, waits)
+
+    def _unmountable(self) -> Iterator[Finding]:
+        for rollout, shared in self._shared.items():
+            private = (claim for _pods, claims in self._private[rollout] for claim in claims)
+            if rollout.new_pods:
+                yield from filter(None, (self.supplies[claim].unmountable for claim in (*shared, *private)))
+
+    def _left_to_operators(self) -> Iterator[Finding]:
+        """Helm does not wait for what an operator makes, so the verdict stays verified."""
+        for part in () if self._default_class() else classless_resources(self._facts.chart):
+            message = "It seems to ask its operator for a volume, but names no StorageClass, and there is no default."
+            yield Finding("storage_unavailable", WARNING, part.ref, message, _NAME_A_CLASS)
 
     def _unshareable(self) -> Iterator[Finding]:
         for claim, pods in self._users.items():

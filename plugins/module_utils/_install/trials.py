@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -34,6 +35,11 @@ class Reply(Answer):
     objection: str = ""
     # Whether only one stand-in namespace refused, so that the chart's own may be treated otherwise.
     unconfirmed: bool = False
+    # `detail` before masking, which can hit any word that a Secret happens to hold. Never show it.
+    unmasked: str = field(default="", repr=False)
+
+    def says(self, pattern: str | re.Pattern[str]) -> bool:
+        return bool(re.search(pattern, self.unmasked or self.detail))
 
 
 Tried = Sequence[tuple[Trial, Reply | None]]
@@ -109,6 +115,12 @@ def plan_trials(facts: Facts, templates: Iterable[Template]) -> list[Trial]:
 def left_alone(facts: Facts, part: Part) -> bool:
     """Helm does not update what it once installed from crds/."""
     return part.kind == DEFINITION and part in facts.existing and not part.manifest.templated
+
+
+def applied_by_helm(facts: Facts, part: Part) -> bool:
+    """Otherwise an apply keeps the fields that the chart no longer sets, where helm would remove them."""
+    managers = mapping_at(facts.existing[part], "metadata").get("managedFields") or ()
+    return any((each.get("manager"), each.get("operation")) == ("helm", "Apply") for each in managers)
 
 
 def may_be_mutated(facts: Facts, trial: Trial) -> bool:
