@@ -55,6 +55,8 @@ def test_from_an_empty_account_to_a_stateful_chart_and_back(sandbox, playbook):
     for step in ("add-ons", "nodes"):
         assert upgrade.output.split(f"before its {step} are upgraded]")[1].split("TASK")[0].count("ok: [") == 1
     assert_complete(sandbox, "1.34")
+    zones = {node["metadata"]["labels"]["topology.kubernetes.io/zone"] for node in cluster.nodes()}
+    assert len(zones) == 2, "the volume's zone still has a node"
     cluster.helm("upgrade", "db", CHARTS / "stateful", "--wait", **as_user)
 
     cluster.kube.create(BALANCER)

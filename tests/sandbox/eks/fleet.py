@@ -182,8 +182,14 @@ class Fleet:
         self._cloud.scaling_activities.setdefault(self.name, []).append(activity)
 
     def _launch(self):
-        """Start one instance, in the emptiest subnet that can take it."""
-        for subnet in sorted(self.subnets, key=lambda each: sum(i.subnet is each for i in self.instances)):
+        """Start one instance, in the emptiest subnet that can take it. A roll keeps the zones, as on EKS."""
+
+        def surplus(subnet):
+            return sum(
+                1 if each.blueprint is self.blueprint else -1 for each in self.instances if each.subnet is subnet
+            )
+
+        for subnet in sorted(self.subnets, key=surplus):
             fault = self._cloud.faults.take("launch", name=self.group.name, zone=subnet["AvailabilityZone"])
             self.launch_error = fault.details["message"] if fault else self._run_instance(subnet)
             if not self.launch_error:
