@@ -16,6 +16,7 @@ from .._text import some
 from .brought import namespace_labels
 from .chart import Stage
 from .facts import Facts
+from .node_agents import may_equip_nodes
 from .quota import stalls
 from .rollout import Rollout, staying_residents
 from .storage import Volumes
@@ -128,8 +129,12 @@ class _Room:
         if heals or not self._nodes:
             causes = () if provisioner(snapshot, pod.namespace, pod.labels) else self._node_findings
             finding = replace(finding, grace=CONVERGING, causes=causes)
+        control_plane = control_plane_advice(pod.placement, self._nodes)
+        if not control_plane and (agent := may_equip_nodes(self._facts.chart, pod, self._nodes)):
+            message = f"{shortfall.message} The chart's {agent} may give the nodes what it needs."
+            return _undecided(pod.ref, message, f"If it does not: {shortfall.remedy}")
         # More nodes are no help to a pod that needs a particular one, or a kind that EKS cannot have.
-        if pod.daemon or pod.node_name or control_plane_advice(pod.placement, self._nodes):
+        if pod.daemon or pod.node_name or control_plane:
             return finding
         if source := provisioner(snapshot, pod.namespace, pod.labels):
             message = f"{shortfall.message} {source} may add a node for it."

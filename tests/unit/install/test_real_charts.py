@@ -29,6 +29,7 @@ KINDS = {
         "Namespace": Resource("namespaces", False),
     },
     "apiextensions.k8s.io/v1": {"CustomResourceDefinition": Resource("customresourcedefinitions", False)},
+    "rbac.authorization.k8s.io/v1": {"ClusterRole": Resource("clusterroles", False)},
     "example.test/v1": {"Database": Resource("databases", True)},
 }
 OWNED = {"annotations": {"meta.helm.sh/release-name": "app", "meta.helm.sh/release-namespace": "default"}}
@@ -221,3 +222,19 @@ def test_an_operator_that_will_want_a_default_class(judged, spec, default, warne
     resource = {"apiVersion": "example.test/v1", "kind": "Database", "metadata": {"name": "db"}, "spec": spec}
     findings = found(judged([resource], storage=given))
     assert [(each.severity, each.undecided) for each in findings] == [("warning", False)] * warned
+
+
+@pytest.mark.parametrize("with_agent", [True, False])
+@pytest.mark.parametrize("need", ["label", "device"])
+def test_a_pod_may_need_what_the_charts_own_node_agent_brings(judged, need, with_agent):
+    user = workload(nodeSelector={"example.com/gpu": "yes"}) if need == "label" else workload()
+    if need == "device":
+        user["spec"]["template"]["spec"]["containers"][0]["resources"]["requests"]["example.com/gpu"] = "1"
+    socket = {"name": "socket", "hostPath": {"path": "/var/lib/kubelet/device-plugins"}}
+    role = {**core("ClusterRole", "agent"), "apiVersion": "rbac.authorization.k8s.io/v1"}
+    agent = [
+        workload("agent", kind="DaemonSet", volumes=[socket]),
+        {**role, "rules": [{"resources": ["nodes"], "verbs": ["patch"]}]},
+    ]
+    expected = ("scheduling_undecided", "warning", "may give") if with_agent else ("unschedulable", "error", "0/1")
+    assert_found(found(judged([user, *(agent if with_agent else [])])), expected)
