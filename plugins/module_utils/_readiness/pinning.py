@@ -7,10 +7,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from .._kube.records import Node, Pod
-from .._kube.selectors import NodeTerm, Requirement
+from .._kube.selectors import NodeTerm, Requirement, terms_match
 from .._text import counted, some
 from .findings import ERROR, PERMANENT, WARNING, Check, Finding
 from .snapshot import Snapshot, Wanted
+from .system import nodes_expected, provisioner
 
 VolumeTerms = Mapping[tuple[str, str], tuple[NodeTerm, ...]]
 
@@ -25,6 +26,7 @@ class Pin:
     by: str
     # (label key, value). A node that has any of these will do.
     hosts: frozenset[tuple[str, str]]
+    zonal: bool = False
 
     def met_by(self, nodes: Iterable[Node]) -> bool:
         return any(
@@ -69,16 +71,31 @@ def check_pinned_pods(snapshot: Snapshot, wanted: Wanted) -> Check:
     for pod in snapshot.pods:
         if pod.phase == "Pending" and not pod.deleting and not pod.node_name:
             lost = [pin for pin in pinned_hosts(pod, snapshot.volume_terms) if not pin.hosts & present]
-            stranded[pod.owner] += [(pod, pin) for pin in lost[:1]]
+            stranded[pod.owner] += [(pod, pin) for pin in (lost or _volumes_out_of_reach(snapshot, pod))[:1]]
     findings = tuple(_finding(owner, pods, wanted) for owner, pods in sorted(stranded.items()) if pods)
     skipped = snapshot.unreadable("pods", "persistentvolumes")
     return Check("pinned_pods", findings, skipped, bears_on_install=bool(wanted.release_name))
 
 
+def _volumes_out_of_reach(snapshot: Snapshot, pod: Pod) -> list[Pin]:
+    """An EBS volume ties its pod to a zone, which a roll or a scale-in can leave without nodes."""
+    volumes = {claim: snapshot.volume_terms.get((pod.namespace, claim)) for claim in pod.claims}
+    lost = [
+        Pin(f"volume (claim {claim})", frozenset(("", str(term)) for term in terms), zonal=True)
+        for claim, terms in volumes.items()
+        if terms and not any(terms_match(terms, node.name, node.labels) for node in snapshot.nodes)
+    ]
+    if not lost or not snapshot.nodes or nodes_expected(snapshot) or provisioner(snapshot, pod.namespace, pod.labels):
+        return []
+    return lost
+
+
 def _finding(owner: str, stranded: list[tuple[Pod, Pin]], wanted: Wanted) -> Finding:
     pod, pin = stranded[0]
     others = f" So are {counted(len(stranded) - 1, 'more pod')} of the same owner." if len(stranded) > 1 else ""
-    if pin.by.startswith("volume"):
+    if pin.zonal:
+        remedy = "Add a node there, with a node group that has only that zone's subnet. The data is intact."
+    elif pin.by.startswith("volume"):
         remedy = "The data went with the node. Delete the claim and the pod, so that a new volume is made elsewhere."
     else:
         remedy = f"Point the {pin.by} at a node that exists, or have the operator that set it fail the pod over."

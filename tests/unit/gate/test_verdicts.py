@@ -6,12 +6,19 @@ import pytest
 
 from ansible_collections.nodeready.aws.plugins.module_utils._kube.objects import Event
 from ansible_collections.nodeready.aws.plugins.module_utils._kube.records import Node
+from ansible_collections.nodeready.aws.plugins.module_utils._kube.selectors import parse_node_terms
 from ansible_collections.nodeready.aws.plugins.module_utils._readiness.snapshot import AwsFacts
 
 from .clusters import AWS, GROUP, HEALTHY, NODE, ROLE, daemon_set, deployment, pod, verdict, with_workloads
 
 FARGATE = replace(HEALTHY, nodes=(Node("one", {"eks.amazonaws.com/compute-type": "fargate"}),))
 CORDONED = replace(HEALTHY, nodes=(replace(NODE, cordoned=True),))
+IN_ZONE_B = {"matchExpressions": [{"key": "topology.kubernetes.io/zone", "operator": "In", "values": ["b"]}]}
+ZONE_WITHOUT_NODES = replace(
+    HEALTHY,
+    pods=(pod("db", namespace="default", claims=("data",)),),
+    volume_terms={("default", "data"): parse_node_terms({"nodeSelectorTerms": [IN_ZONE_B]})},
+)
 NO_ADDRESS = "failed to assign an IP address to container"
 
 
@@ -56,6 +63,12 @@ CASES = {
         with_workloads(HEALTHY, daemon_set("aws-node", observed=False)),
         "waiting",
         ["cni_not_ready"],
+    ),
+    "a volume in a zone without nodes": (ZONE_WITHOUT_NODES, "verified", ["pinned_to_missing_node"]),
+    "the same, with a node on its way": (
+        replace(ZONE_WITHOUT_NODES, aws=replace(AWS, self_managed_size=1)),
+        "verified",
+        [],
     ),
     "no kube-proxy": (with_workloads(HEALTHY, without=["kube-proxy"]), "unverified", ["kube_proxy_not_ready"]),
     "Cilium in its place": (
