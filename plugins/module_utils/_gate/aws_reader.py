@@ -58,7 +58,7 @@ class AwsReader:
 
     def about(self, cluster: Json, groups: Mapping[str, Json]) -> AwsFacts:
         """Facts around groups that the caller has described already."""
-        stacks, entries = start(self._stacks), start(lambda: self.access_entries(cluster))
+        stacks, entries = start(self._stacks), start(lambda: self._access_entries(cluster, groups))
         return AwsFacts(cluster, groups, stacks=stacks.result(), access_entries=entries.result())
 
     def explained(self, facts: AwsFacts, snapshot: Snapshot, *, other_compute: bool) -> AwsFacts:
@@ -129,14 +129,16 @@ class AwsReader:
             "fargateProfile",
         )
 
-    def access_entries(self, cluster: Json) -> frozenset[str] | None:
+    def _access_entries(self, cluster: Json, groups: Mapping[str, Json]) -> frozenset[str] | None:
         if "API" not in cluster.get("accessConfig", {}).get("authenticationMode", ""):
             return frozenset()
 
         def read() -> frozenset[str]:
             return frozenset(self._aws.items("eks", "ListAccessEntries", "accessEntries", clusterName=self._name))
 
-        return self._optional("entries", AWS_POLL_SECONDS, read)
+        # EKS maps a role while its group is CREATING, so a list from that time says nothing of the ACTIVE group.
+        states = frozenset((group["nodeRole"], group["status"]) for group in groups.values())
+        return self._optional(("entries", states), AWS_POLL_SECONDS, read)
 
     def _stacks(self) -> dict[str, Stack]:
         # eksctl spells an underscore in a cluster's name as a hyphen, which CloudFormation demands.
