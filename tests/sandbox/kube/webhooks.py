@@ -143,7 +143,9 @@ class Webhooks:
             yield None, host.removesuffix(f".{URL_DOMAIN}"), host
             return
         for each in self._kube.list("EndpointSlice"):
-            if any(host in endpoint["addresses"] for endpoint in each["endpoints"] or []):
+            nodes = [endpoint.get("nodeName") for endpoint in each["endpoints"] or [] if host in endpoint["addresses"]]
+            # An endpoint can outlive its node, and then nothing is there to answer.
+            if any(not node or self._kube.find("Node", node) for node in nodes):
                 namespace = each["metadata"]["namespace"]
                 name = each["metadata"].get("labels", {}).get("kubernetes.io/service-name")
                 yield namespace, name, f"{name}.{namespace}.svc"
