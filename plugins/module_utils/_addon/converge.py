@@ -122,6 +122,9 @@ class Addon:
         except AwsError as error:
             if not is_in_use(error):
                 raise
+            # Waiting will not free a Pod Identity association, unless another run has just made it for this add-on.
+            if "association already exists" in error.detail.lower() and self._find() == live:
+                raise
         self._plan(self._find())
         return Pending(f"{self._subject}: waiting for another operation to end")
 

@@ -162,13 +162,15 @@ def request(wanted: WantedAddon, changes: Json, live: Json) -> Json:
     configuration, identities = changes.get("configuration"), changes.get("pod_identity")
     if identities is not None:
         identities = [{"serviceAccount": account, "roleArn": arn} for account, arn in sorted(identities.items())]
+    # At creation PRESERVE does what the default does, and EKS has been known to refuse it there.
+    conflicts = None if not live and wanted.resolve_conflicts == "PRESERVE" else wanted.resolve_conflicts
     return given(
         addonName=wanted.name,
         addonVersion=changes.get("version"),
         configurationValues=None if configuration is None else json.dumps(configuration, sort_keys=True),
         serviceAccountRoleArn={**live, **changes}.get("service_account_role_arn"),
         podIdentityAssociations=identities,
-        resolveConflicts=wanted.resolve_conflicts,
+        resolveConflicts=conflicts,
     )
 
 

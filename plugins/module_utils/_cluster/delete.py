@@ -56,6 +56,8 @@ def _clear_the_way(run: Run, aws: Aws, cluster: Json) -> None:
         )
     for profile in profiles:
         _when_free(run, aws, name, "DeleteFargateProfile", clusterName=name, fargateProfileName=profile)
+    if cluster["status"] == "FAILED":
+        return  # It takes no update, and protection applies only to an active cluster.
     for step in plan_updates(WantedCluster(name, deletion_protection=False), settings(cluster)):
         apply_step(run, aws, name, step)
 

@@ -142,6 +142,11 @@ def _log_types(values: list[str] | None) -> list[str] | None:
 
 
 def _key_arn(arn: str | None) -> str | None:
-    if arn and not re.fullmatch(r"arn:[a-z-]+:kms:[a-z0-9-]+:\d{12}:(key|alias)/\S+", arn):
+    if arn and "alias/" in arn:
+        raise InputError(
+            f"encryption_key_arn is the alias {arn!r}, but EKS records only the key, so no later run could compare "
+            "them: give the key's own ARN, arn:aws:kms:REGION:ACCOUNT:key/ID."
+        )
+    if arn and not re.fullmatch(r"arn:[a-z-]+:kms:[a-z0-9-]+:\d{12}:key/\S+", arn):
         raise InputError(f"encryption_key_arn is {arn!r}, but it must be arn:aws:kms:REGION:ACCOUNT:key/ID.")
     return arn

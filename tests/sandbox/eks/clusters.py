@@ -210,7 +210,7 @@ def list_clusters(request):
 @operation
 def delete_cluster(request):
     cluster = request.cluster()
-    if cluster.record["deletionProtection"]:
+    if cluster.record["deletionProtection"] and cluster.record["status"] != "FAILED":
         raise invalid_request("The cluster has deletion protection enabled. Disable it before deleting the cluster.")
     if cluster.nodegroups:
         raise in_use("Cluster has nodegroups attached")

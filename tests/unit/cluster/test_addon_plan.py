@@ -76,3 +76,11 @@ def test_an_update_keeps_the_irsa_role_and_can_clear_the_rest():
 def test_an_addon_listed_twice_is_refused():
     with pytest.raises(InputError, match="coredns is listed more than once"):
         plan.parse_addons([{"name": "coredns"}, {"name": "coredns "}])
+
+
+@pytest.mark.parametrize(
+    ("asked", "live", "sent"),
+    [("PRESERVE", {}, None), ("OVERWRITE", {}, "OVERWRITE"), ("PRESERVE", {"version": OLD}, "PRESERVE")],
+)
+def test_preserve_is_sent_only_with_an_update(asked, live, sent):
+    assert plan.request(addon(resolve_conflicts=asked), {"version": NEWEST}, live).get("resolveConflicts") == sent

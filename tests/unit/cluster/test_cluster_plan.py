@@ -54,6 +54,7 @@ def test_ordinary_spellings_mean_the_same(typed, clean):
         ({"public_access_cidrs": []}, "open to everyone"),
         ({"public_access_cidrs": ["office"]}, "not an address range"),
         ({"encryption_key_arn": "1234"}, "arn:aws:kms"),
+        ({"encryption_key_arn": KEY.replace(":key/", ":alias/")}, "the key's own ARN"),
         ({"subnets": None, "role_arn": None}, "needs role_arn and subnets"),
         ({"endpoint_public_access": False, "endpoint_private_access": False}, "to be true"),
         ({"auto_mode": True}, "need auto_mode_node_role_arn"),
