@@ -97,6 +97,10 @@ auto_mode:
   description: Whether the cluster will use Auto Mode.
   returned: when O(state=present)
   type: bool
+cni_policy:
+  description: Whether the node role needs the CNI's policy, because vpc-cni has no identity of its own.
+  returned: when O(state=present)
+  type: bool
 cluster:
   description: Options for M(nodeready.aws.eks_cluster).
   returned: when O(state=present)

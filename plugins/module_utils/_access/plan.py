@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +13,7 @@ from .._errors import InputError
 from .._iam.plan import Call, policy_name
 from .._nodegroup.spelling import text
 from .._tags import map_change, string_map
+from .._text import some
 
 Json = dict[str, Any]
 
@@ -48,6 +49,15 @@ class WantedEntry:
     purge_policies: bool = True
     tags: dict[str, str] | None = None
     purge_tags: bool = True
+
+
+def parse_entries(listed: Iterable[Mapping[str, Any]]) -> list[WantedEntry]:
+    """A second entry for one principal would revoke what the first has granted."""
+    entries = [parse_entry(entry) for entry in listed]
+    principals = [entry.principal for entry in entries]
+    if repeated := {principal for principal in principals if principals.count(principal) > 1}:
+        raise InputError(f"The access entry of {some(repeated)} is listed more than once: give all its rights in one.")
+    return entries
 
 
 def parse_entry(params: Mapping[str, Any]) -> WantedEntry:

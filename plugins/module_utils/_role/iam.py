@@ -13,7 +13,7 @@ from .._run import Run
 class Roles:
     """Someone who brings all their own roles may have no IAM rights, so a refusal counts only once a role is needed."""
 
-    def __init__(self, run: Run, aws: Aws, *, auto_mode: bool = False) -> None:
+    def __init__(self, run: Run, aws: Aws, *, auto_mode: bool = False, cni_policy: bool = True) -> None:
         params = run.params
         shared = {
             "cluster_name": params["name"],
@@ -21,6 +21,7 @@ class Roles:
             "permissions_boundary": params["permissions_boundary"],
             "tags": params["tags"],
             "auto_mode": auto_mode,
+            "cni_policy": cni_policy,
         }
         self._aws = aws
         self._wanted = {purpose: parse_role(aws, {**shared, "purpose": purpose}) for purpose in PURPOSES}

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from .._addon.plan import DEFAULT
+from .._addon.plan import DEFAULT, WantedAddon
 from .._cluster.plan import given
 from .._cluster.wanted import WantedCluster, minor
 from .._errors import InputError
@@ -98,8 +98,26 @@ def is_upgrading(version: str | None, groups: list[WantedGroup], live: Live) -> 
 
 
 def addons_follow_version(version: str | None, groups: list[WantedGroup], live: Live) -> bool:
-    """With no group to mark an interrupted upgrade, the add-ons follow whenever the version is stated."""
-    return is_upgrading(version, groups, live) or bool(version and live.cluster and not _following(groups, live))
+    """Also where an upgrade may have been interrupted. Any group that is at the version shows that none was."""
+    if is_upgrading(version, groups, live):
+        return True
+    reached = [group.get("version") for group in live.groups.values() if group.get("amiType") != "CUSTOM"]
+    return bool(version and live.cluster and version not in reached)
+
+
+def needs_node_role(groups: list[WantedGroup], live: Live) -> bool:
+    """A replacement can keep the role of the group that it replaces, with whatever its pods rely on."""
+    return any(not group.node_role and not {group.name, group.replaces} & live.groups.keys() for group in groups)
+
+
+def cni_has_identity(listed: list[WantedAddon], live: Live) -> bool:
+    """Then the node role, which every pod on the host network can use, does without the CNI's rights."""
+    wanted = next((addon for addon in listed if addon.name == "vpc-cni"), WantedAddon("vpc-cni"))
+    found = live.addons.get("vpc-cni", {})
+    pod_identity = found.get("podIdentityAssociations") if wanted.pod_identity is None else wanted.pod_identity
+    return wanted.present and bool(
+        pod_identity or wanted.service_account_role_arn or found.get("serviceAccountRoleArn")
+    )
 
 
 def wants_driver(storage: bool | None, listed: list[Json], live: Live, *, auto_mode: bool) -> bool:
@@ -133,7 +151,8 @@ def choose_addons(
         own[EBS_DRIVER] = {}
     if driver_role:
         own[EBS_DRIVER] = {"pod_identity": [{"service_account": EBS_SERVICE_ACCOUNT, "role_arn": driver_role}]}
-    if not auto_mode and any(addon.get("pod_identity") for addon in [*own.values(), *listed]):
+    staying = [addon for addon in [*own.values(), *listed] if addon.get("state") != "absent"]
+    if not auto_mode and any(addon.get("pod_identity") for addon in staying):
         own[IDENTITY_AGENT] = {}
     by_name = {addon["name"]: addon for addon in listed}
     return [

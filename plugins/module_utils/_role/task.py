@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from .._access.plan import ENTRY_OPTIONS, parse_entry, require_access_entries
+from .._access.plan import ENTRY_OPTIONS, parse_entries, require_access_entries
 from .._access.task import check_policies_exist
 from .._addon.converge import read_offer
 from .._addon.plan import ADDON_OPTIONS, DEFAULT, LATEST, WantedAddon, choose_version, parse_addons
@@ -29,6 +29,7 @@ from .._parallel import each
 from .._run import Run
 from .._text import some
 from . import plan
+from .groups import refuse_doomed_groups
 from .iam import Roles
 from .orphans import find_orphans
 from .plan import Json, Live
@@ -75,7 +76,9 @@ def _plan_present(run: Run, aws: Aws, wanted: WantedCluster, cluster: Json | Non
         )
     live = _read(aws, cluster)
     auto_mode = plan.has_auto_mode(wanted, live)
-    roles = Roles(run, aws, auto_mode=auto_mode)
+    addons = parse_addons(validated(params["addons"], ADDON_OPTIONS, "eks_addons"))
+    cni_policy = not plan.cni_has_identity(addons, live)
+    roles = Roles(run, aws, auto_mode=auto_mode, cni_policy=cni_policy)
     listed = _listed_groups(params, live, auto_mode)
     parsed = [parse_wanted(entry) for entry in validated(listed, NODEGROUP_OPTIONS, "eks_nodegroups")]
     require_distinct(parsed)
@@ -88,7 +91,7 @@ def _plan_present(run: Run, aws: Aws, wanted: WantedCluster, cluster: Json | Non
         "owned": live.owned,
         "cluster": _cluster_options(aws, wanted, cluster, live, roles),
         "nodegroups": _group_options(params, wanted, listed, groups, live, roles),
-        "addons": _addon_options(run, aws, wanted, groups, live, roles),
+        "addons": _addon_options(run, aws, wanted, addons, groups, live, roles),
         "storage": plan.wants_storage(params["storage"], live),
         "gate_between_steps": upgrading and plan.has_nodes(live),
         "gate": {
@@ -97,8 +100,9 @@ def _plan_present(run: Run, aws: Aws, wanted: WantedCluster, cluster: Json | Non
             **given(min_nodes=0 if plan.scaled_to_zero(groups, live) else params["min_nodes"]),
         },
     }
+    refuse_doomed_groups(wanted.version, groups, live, params["ignore"])
     _check_access_entries(aws, params["access_entries"], wanted, live)
-    return {**steps, "iam_roles": roles.unfinished(), "auto_mode": auto_mode}
+    return {**steps, "iam_roles": roles.unfinished(), "auto_mode": auto_mode, "cni_policy": cni_policy}
 
 
 def _read(aws: Aws, cluster: Json | None) -> Live:
@@ -149,24 +153,29 @@ def _group_options(
     params: Json, wanted: WantedCluster, listed: list[Json], groups: list[WantedGroup], live: Live, roles: Roles
 ) -> Json:
     node_role = role_arn(params["node_role_arn"], "eks_node_role_arn")
-    wanting = any(not group.node_role and group.name not in live.groups for group in groups)
     # A role made earlier is passed on too: a failed group that is recreated needs it again.
-    if not node_role and (wanting or "node" in roles.made()):
+    if not node_role and (plan.needs_node_role(groups, live) or "node" in roles.made()):
         node_role = roles.need("node")
     return given(
         # The user's own list goes to eks_nodegroups directly.
         default=listed if params["nodegroups"] is None else [],
         wanted=bool(listed or params["purge_nodegroups"]),
         node_role=node_role,
-        subnets=wanted.subnets or (live.cluster and live.cluster["subnets"]),
+        # Unstated, a new group takes those of the group that it replaces, or else the cluster's.
+        subnets=wanted.subnets or None,
         version=wanted.version,
     )
 
 
 def _addon_options(
-    run: Run, aws: Aws, wanted: WantedCluster, groups: list[WantedGroup], live: Live, roles: Roles
+    run: Run,
+    aws: Aws,
+    wanted: WantedCluster,
+    parsed: list[WantedAddon],
+    groups: list[WantedGroup],
+    live: Live,
+    roles: Roles,
 ) -> Json:
-    parsed = parse_addons(validated(run.params["addons"], ADDON_OPTIONS, "eks_addons"))
     _check_addon_versions(aws, parsed, wanted, live)
     listed = [{**given(**entry), "name": addon.name} for entry, addon in zip(run.params["addons"], parsed, strict=True)]
     auto_mode = plan.has_auto_mode(wanted, live)
@@ -199,7 +208,7 @@ def _check_addon_versions(aws: Aws, addons: list[WantedAddon], wanted: WantedClu
 
 def _check_access_entries(aws: Aws, listed: list[Json], wanted: WantedCluster, live: Live) -> None:
     entries = [
-        entry for entry in map(parse_entry, validated(listed, ENTRY_OPTIONS, "eks_access_entries")) if entry.present
+        entry for entry in parse_entries(validated(listed, ENTRY_OPTIONS, "eks_access_entries")) if entry.present
     ]
     if entries:
         current = live.cluster["authentication_mode"] if live.cluster else "API_AND_CONFIG_MAP"

@@ -4,6 +4,7 @@
     cluster_name: "{{ eks_cluster_name }}"
     purpose: "{{ __eks_purpose }}"
     auto_mode: "{{ __eks_plan.auto_mode }}"
+    cni_policy: "{{ __eks_plan.cni_policy }}"
     path: "{{ eks_iam_path | default(omit) }}"
     permissions_boundary: "{{ eks_permissions_boundary | default(omit) }}"
     tags: "{{ eks_tags | default(omit) }}"

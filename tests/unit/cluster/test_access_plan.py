@@ -45,3 +45,8 @@ def test_rights_are_granted_before_any_is_revoked(options, expected):
 def test_bad_entries_are_refused(options, cause):
     with pytest.raises(InputError, match=cause):
         steps(**options)
+
+
+def test_a_principal_listed_twice_is_refused():
+    with pytest.raises(InputError, match="role/dev is listed more than once"):
+        plan.parse_entries([{"principal_arn": PRINCIPAL}, {"principal_arn": f" {PRINCIPAL}"}])

@@ -1,5 +1,6 @@
 import pytest
 
+from ansible_collections.nodeready.aws.plugins.module_utils._addon.plan import WantedAddon
 from ansible_collections.nodeready.aws.plugins.module_utils._errors import InputError
 from ansible_collections.nodeready.aws.plugins.module_utils._kube.selectors import Taint
 from ansible_collections.nodeready.aws.plugins.module_utils._nodegroup.scaling import Scaling
@@ -88,6 +89,10 @@ def test_addons_are_awaited_only_where_their_pods_can_run(groups, state, expecte
         ("1.34", [group(version="1.33")], live(version="1.34", a=running()), False, True),
         ("1.34", [group()], live(version="1.34", a=running(amiType="CUSTOM")), False, True),
         ("1.34", [group()], plan.Live(), False, False),
+        ("1.33", [], live(owned=False, theirs=running()), False, False),
+        ("1.33", [group()], live(owned=False, theirs=running()), False, False),
+        ("1.34", [], live(owned=False, version="1.34", theirs=running()), False, True),
+        ("1.33", [], live(), False, True),
     ],
 )
 def test_an_interrupted_upgrade_is_recognised(version, groups, state, upgrading, follow):
@@ -105,6 +110,42 @@ def test_another_cluster_gets_no_addon_but_an_upgrade_takes_its_own_along_before
     assert addons(state) == []
     [coredns], after = plan.split_addons(addons(state, follow=True), state, upgrading=True)
     assert (coredns["name"], coredns["version"], after) == ("coredns", "default", [])
+
+
+def test_removing_an_addon_does_not_bring_the_identity_agent():
+    listed = [{"name": "adot", "state": "absent", "pod_identity": [{"service_account": "a", "role_arn": "arn"}]}]
+    assert names(addons(live(owned=False), listed)) == ["adot"]
+
+
+@pytest.mark.parametrize(
+    ("wanted", "needs"),
+    [
+        (Wanted("new"), True),
+        (Wanted("new", node_role="theirs"), False),
+        (Wanted("old"), False),
+        (Wanted("new", replaces="old"), False),
+        (Wanted("new", replaces="gone"), True),
+    ],
+)
+def test_a_node_role_is_made_only_for_a_group_that_has_none_to_take(wanted, needs):
+    assert plan.needs_node_role([wanted], live(old=running())) is needs
+
+
+@pytest.mark.parametrize(
+    ("options", "installed", "has"),
+    [
+        ({}, {}, False),
+        ({"pod_identity": {"aws-node": "arn"}}, {}, True),
+        ({"service_account_role_arn": "arn"}, {}, True),
+        ({}, {"podIdentityAssociations": ["arn"]}, True),
+        ({}, {"serviceAccountRoleArn": "arn"}, True),
+        ({"pod_identity": {}}, {"podIdentityAssociations": ["arn"]}, False),
+        ({"present": False}, {"serviceAccountRoleArn": "arn"}, False),
+    ],
+)
+def test_a_cni_with_its_own_identity_is_recognised(options, installed, has):
+    listed = [WantedAddon("vpc-cni", **options)] if options else []
+    assert plan.cni_has_identity(listed, live(addons={"vpc-cni": installed})) is has
 
 
 def test_listed_options_win_over_the_roles():
