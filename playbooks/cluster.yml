@@ -6,5 +6,11 @@
   gather_facts: false
   vars:
     ansible_python_interpreter: "{{ ansible_playbook_python }}"
+  pre_tasks:
+    # Ansible reads a relative path from the playbook's folder, which here is inside the collection.
+    - name: Refuse a relative kubeconfig path
+      ansible.builtin.fail:
+        msg: "eks_kubeconfig is {{ eks_kubeconfig }}, but this playbook needs a path that starts with / or ~."
+      when: eks_kubeconfig is truthy and eks_kubeconfig is not match('[/~$]')
   roles:
     - nodeready.aws.eks

@@ -1,7 +1,8 @@
 ---
 # Every other variable is undefined by default, which leaves that part of an existing cluster as it is.
 eks_state: present
-eks_kubeconfig: "~/.kube/eks-{{ eks_cluster_name }}"
+# The fallback lets the argument check report a missing name, rather than fail on this line.
+eks_kubeconfig: "~/.kube/eks-{{ eks_cluster_name | default('') }}"
 eks_kubeconfig_auth: auto
 eks_addons: []
 eks_access_entries: []

@@ -1,9 +1,12 @@
 """The role's first task, which decides its steps and refuses bad variables before anything is changed."""
 
+from pathlib import Path
+
 import pytest
 
 from tests.support.modules import fails, succeeds
 
+PLAYBOOK = Path(__file__).parents[3] / "playbooks" / "cluster.yml"
 OWNED = {"nodeready.aws/created-by": "role"}
 
 
@@ -38,6 +41,15 @@ def test_a_mistake_anywhere_in_the_variables_is_refused_first(sandbox, tmp_path)
         ({"kubeconfig": str(tmp_path / "config")}, "is not a kubeconfig"),
     ]:
         assert cause in fails("eks_plan", **{"name": "ci", "subnets": sandbox.subnets, **variables})["msg"]
+
+
+def test_the_playbook_refuses_a_missing_name_and_a_path_that_would_land_in_the_collection(sandbox, playbook):
+    for variables, cause in [
+        ({}, "missing required arguments: eks_cluster_name"),
+        ({"eks_cluster_name": "ci", "eks_kubeconfig": "config"}, "needs a path that starts with / or ~"),
+    ]:
+        assert cause in playbook(PLAYBOOK, vars=variables).output
+    assert not sandbox.calls
 
 
 def test_an_addon_pinned_to_a_version_that_the_upgrade_would_break_stops_it(sandbox):
