@@ -1,7 +1,7 @@
 # docs/testing.md describes each target.
 IN_ENV := scripts/with-env
 IN_SANDBOX := $(IN_ENV) python -m tests.sandbox --
-PYTEST := $(IN_ENV) python -m pytest -n 3 --dist worksteal
+PYTEST := $(IN_ENV) python -m pytest -n 4 --dist worksteal
 CHECKS := integration molecule units sanity lint types docs-lint
 GROUP_OUTPUT := $(if $(filter output-sync,$(.FEATURES)),--output-sync=target)
 

@@ -9,7 +9,7 @@ options:
   access_key:
     description:
       - AWS access key ID. Cannot be combined with O(profile).
-      - Falls back to E(AWS_ACCESS_KEY_ID), E(AWS_ACCESS_KEY), then boto3's credential chain.
+      - Falls back to E(AWS_ACCESS_KEY_ID), E(AWS_ACCESS_KEY), then botocore's credential chain.
     type: str
     aliases: [aws_access_key_id, aws_access_key]
   secret_key:
@@ -29,7 +29,7 @@ options:
     type: str
     aliases: [aws_region]
   endpoint_url:
-    description: Send AWS calls to this URL. Falls back to E(AWS_URL). boto3 itself also reads E(AWS_ENDPOINT_URL).
+    description: Send AWS calls to this URL. Falls back to E(AWS_URL). botocore itself also reads E(AWS_ENDPOINT_URL).
     type: str
     aliases: [aws_endpoint_url]
   aws_ca_bundle:
@@ -51,7 +51,7 @@ options:
     type: bool
     default: false
 requirements:
-  - boto3 and botocore, as given in the collection's requirements.txt
+  - botocore, as given in the collection's requirements.txt
 notes:
   - The credential options are those of amazon.aws. Set them once with C(module_defaults) on C(group/nodeready.aws.eks).
 """

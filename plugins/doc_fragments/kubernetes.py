@@ -14,7 +14,7 @@ options:
   kubeconfig:
     description:
       - Reach Kubernetes through this kubeconfig instead. It is a path, the file's text, or its content as a dictionary.
-      - Without O(cluster_name) it may be any cluster, AWS is not asked, and boto3 is not needed.
+      - Without O(cluster_name) it may be any cluster, AWS is not asked, and botocore is not needed.
     type: raw
   context:
     description: The context of O(kubeconfig) to use. The default is its current one.

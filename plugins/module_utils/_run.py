@@ -61,6 +61,7 @@ def run_module(module: AnsibleModule, action: Callable[[Run], dict[str, Any]]) -
     result = {"changed": run.changed, **result}
     if params.get("debug_botocore_endpoint_logs"):
         result["resource_actions"] = sorted(run.resource_actions)
+    gc.freeze()  # Spares the interpreter a last collection of everything on its way out.
     if failed:
         module.fail_json(**result)
     module.exit_json(**result)

@@ -51,6 +51,7 @@ def at_scale(bench, cluster, nodes):
     cluster.add_nodegroup("general")
     cluster.wait_for_dns()
     cluster.bulk_load(nodes=nodes, pods_per_node=PODS_PER_NODE)
+    time.sleep(nodes / 30)  # The controllers go through all that they have just been given.
     settings = ("--set", "replicas=20", "--set", "resources.requests.cpu=100m")
     manifests = cluster.helm("template", "app", CHARTS / "web", *settings, check=True).stdout
     judged = [gate_task(cluster, manifests=manifests) | {"failed_when": "not gate.verified"}]

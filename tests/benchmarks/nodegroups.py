@@ -9,7 +9,7 @@ from .bench import row
 
 SIZE = {"min_size": 1, "max_size": 2, "desired_size": 1}
 # How long after a wait has begun the awaited thing happens. They fall at different points of either poll.
-OFFSETS = (4.0, 8.7, 13.4)
+OFFSETS = (4.0, 7.3, 10.6)
 PEER_FAILURE_TIMEOUT = 60
 
 

@@ -24,7 +24,6 @@ class Aws:
     """Calls are named as in the AWS API: aws.call("eks", "DescribeCluster", name="ci")."""
 
     def __init__(self, run: Run) -> None:
-        boto3 = require_library("boto3")
         self._exceptions = require_library("botocore.exceptions")
         self._run = run
         self._clients: dict[str, Any] = {}
@@ -32,8 +31,8 @@ class Aws:
         self._identity: dict[str, Any] | None = None
         self._unreachable_patience = _UNREACHABLE_PATIENCE_SECONDS
         try:
-            self.session = boto3.session.Session(**_session_arguments(run.params))
-            self.region: str = self.session.region_name
+            self.session = _new_session(run.params)
+            self.region: str = self.session.get_config_variable("region")
             if not self.region:
                 raise InputError("No AWS region is set: give region, export AWS_REGION, or set one in the profile.")
             if self.session.get_credentials() is None:
@@ -46,7 +45,7 @@ class Aws:
         client = self.client(service)
         action = f"{service}:{operation}"
         if operation not in client.meta.service_model.operation_names:
-            raise NodereadyError(f"This botocore does not know {action}: upgrade boto3 and botocore.")
+            raise NodereadyError(f"This botocore does not know {action}: upgrade botocore.")
         shape = client.meta.service_model.operation_model(operation).input_shape
         if shape is not None and _IDEMPOTENCY_TOKEN in shape.members:
             # One token for all attempts, so that repeating a write whose reply was lost makes no duplicate.
@@ -121,7 +120,7 @@ class Aws:
         try:
             options = require_library("botocore.config").Config(**settings)
             with self._lock:
-                return self.session.client(service, endpoint_url=endpoint_url, verify=verify, config=options)
+                return self.session.create_client(service, endpoint_url=endpoint_url, verify=verify, config=options)
         except (TypeError, ValueError, self._exceptions.BotoCoreError) as error:
             raise InputError(f"region, endpoint_url or aws_config is not valid: {sentence(str(error))}") from error
 
@@ -140,7 +139,7 @@ def _method_name(operation: str) -> str:
     return str(require_library("botocore").xform_name(operation))
 
 
-def _session_arguments(params: dict[str, Any]) -> dict[str, Any]:
+def _new_session(params: dict[str, Any]) -> Any:
     """As in amazon.aws, an empty string unsets an option."""
     access_key, secret_key, token, profile, region = (
         (params.get(name) or "").strip() or None
@@ -152,16 +151,13 @@ def _session_arguments(params: dict[str, Any]) -> dict[str, Any]:
         )
     if bool(access_key) != bool(secret_key):
         raise InputError("Only one of access_key and secret_key is given: AWS needs both.")
-    core = require_library("botocore.session").Session()
+    session = require_library("botocore.session").Session(profile=profile)
     if not profile:
         # botocore would read an empty AWS_PROFILE, or one that the task has unset, as a profile's name.
         provider = require_library("botocore.configprovider").ConstantProvider(None)
-        core.get_component("config_store").set_config_provider("profile", provider)
-    return {
-        "aws_access_key_id": access_key,
-        "aws_secret_access_key": secret_key,
-        "aws_session_token": token,
-        "profile_name": profile,
-        "region_name": region,
-        "botocore_session": core,
-    }
+        session.get_component("config_store").set_config_provider("profile", provider)
+    if access_key:
+        session.set_credentials(access_key, secret_key, token)
+    if region:
+        session.set_config_variable("region", region)
+    return session

@@ -73,7 +73,10 @@ class Gate:
         return self.last
 
     def _confirmed_look(self) -> Look:
-        snapshot = self._observer.snapshot(self._wanted)
+        snapshot = self._observer.snapshot(self._wanted, may_reuse=True)
+        # Where Kubernetes was not read anew it is not probed anew, unless AWS has brought bad news.
+        if self.last and self.last.snapshot.now == snapshot.now and not self._unprobed(snapshot).hopeless:
+            return self.last
         report, probing = self._probe_and_judge(snapshot, rehearse=self._worth_rehearsing(snapshot))
         if report.hopeless:
             # A snapshot is many reads, and can catch the cluster between two steps. Giving up takes a second one.
@@ -96,9 +99,10 @@ class Gate:
 
     def _worth_rehearsing(self, snapshot: Snapshot) -> bool:
         """On a sick cluster a chart would only repeat the symptoms, at the cost of listing every pod at each look."""
-        if not self._manifests:
-            return False
-        return build_report(judge(snapshot, self._wanted, Probing()), self._ignored(snapshot)).ready
+        return bool(self._manifests) and self._unprobed(snapshot).ready
+
+    def _unprobed(self, snapshot: Snapshot) -> Report:
+        return build_report(judge(snapshot, self._wanted, Probing()), self._ignored(snapshot))
 
     def _probe_and_judge(self, snapshot: Snapshot, *, rehearse: bool) -> tuple[Report, Probing]:
         """Judges as answers come in, so that one silent webhook cannot delay a verdict that is certain without it."""

@@ -80,8 +80,8 @@ class ClusterWatch:
         return ""
 
     def snapshot(self) -> Snapshot:
-        """Kubernetes alone, at most half a poll old."""
-        return self._reads.get("snapshot", _SHARE_SECONDS, lambda: self.reader.snapshot(None))
+        """Kubernetes alone. Its nodes are at most half a poll old."""
+        return self._reads.get("snapshot", _SHARE_SECONDS, lambda: self.reader.snapshot(None, may_reuse=True))
 
     def forget(self) -> None:
         self._reads.clear()

@@ -37,6 +37,7 @@ _DNS_LABEL = "k8s-app in (kube-dns,coredns)"
 # Definitions are large, and rarely change.
 _DEFINITIONS_SECONDS = 30.0
 _NODE_POOLS_SECONDS = 2.0
+_REUSE_SECONDS = 2.5
 
 
 class KubeReader:
@@ -47,18 +48,28 @@ class KubeReader:
         self._cluster_name = cluster_name
         self._cache = Cache(kube.deadline.clock)
         self._denied: set[str] = set()
+        self._last: Snapshot | None = None
 
-    def snapshot(self, wanted: Wanted | None) -> Snapshot:
-        """Without `wanted`, only what bears on nodes becoming Ready."""
+    def snapshot(self, wanted: Wanted | None, *, may_reuse: bool = False) -> Snapshot:
+        """Without `wanted`, only what bears on nodes becoming Ready.
+
+        Most of a long wait passes with no node Ready, and then little can improve without a node changing.
+        With `may_reuse`, only the nodes are read at each call during that time.
+        """
+        nodes = tuple(self._kube.items("/api/v1/nodes", Node.parse))
+        last = self._last
+        unchanged = last and last.nodes == nodes and time.time() - last.now < _REUSE_SECONDS
+        if may_reuse and last and unchanged and not any(node.ready for node in nodes):
+            return last
         self._denied = set()
-        snapshot = self._survey(wanted)
+        snapshot = self._survey(nodes, wanted)
         snapshot = self._with_backends(snapshot)
         snapshot = self._with_troubled_pods(snapshot)
         snapshot = replace(snapshot, events=self._events(snapshot), volume_terms=self.volume_terms(snapshot.pods))
-        return replace(snapshot, denied=frozenset(self._denied))
+        self._last = replace(snapshot, denied=frozenset(self._denied))
+        return self._last
 
-    def _survey(self, wanted: Wanted | None) -> Snapshot:
-        nodes = self._kube.items("/api/v1/nodes", Node.parse)
+    def _survey(self, nodes: tuple[Node, ...], wanted: Wanted | None) -> Snapshot:
         reads: dict[str, Callable[[], Any]] = {
             "namespaces": self._namespaces,
             "workloads": self._known_workloads,
@@ -74,7 +85,7 @@ class KubeReader:
             reads["revisions"] = lambda: self._revisions(wanted)
         started = {name: start(read) for name, read in reads.items()}
         results = {name: future.result() for name, future in started.items()}
-        return Snapshot(now=time.time(), cluster_name=self._cluster_name, nodes=tuple(nodes), **results)
+        return Snapshot(now=time.time(), cluster_name=self._cluster_name, nodes=nodes, **results)
 
     def _items(self, path: str, parse: Callable[[Json], T], **options: Any) -> list[T]:
         return self._allowed(path.rpartition("/")[2], lambda: self._kube.items(path, parse, **options)) or []

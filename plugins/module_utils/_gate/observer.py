@@ -72,24 +72,24 @@ class Observer:
         self._reader = self._reader or KubeReader(self.kube, self.name)
         return self._reader
 
-    def snapshot(self, wanted: Wanted) -> Snapshot:
+    def snapshot(self, wanted: Wanted, *, may_reuse: bool = False) -> Snapshot:
         """Raises NoView when there is nothing to judge."""
         try:
-            return self._snapshot(wanted)
+            return self._snapshot(wanted, may_reuse)
         except AwsDenied as error:
             arn = self._aws.identity()["Arn"] if self._aws else "The caller"
             raise NoView(access.aws_forbidden(self.ref, arn, error.action)) from error
 
-    def _snapshot(self, wanted: Wanted) -> Snapshot:
+    def _snapshot(self, wanted: Wanted, may_reuse: bool) -> Snapshot:
         aws_reader = self._aws_reader
         if aws_reader is None:
-            return self._read_kubernetes(wanted, None)
+            return self._read_kubernetes(wanted, None, may_reuse)
         cluster = aws_reader.cluster()
         if finding := access.cluster_not_active(cluster):
             raise NoView(finding)
         self._connect(cluster)
         survey = start(lambda: aws_reader.survey(wanted))
-        snapshot = self._read_kubernetes(wanted, cluster)
+        snapshot = self._read_kubernetes(wanted, cluster, may_reuse)
         other_compute = _may_rely_on_other_compute(snapshot, wanted)
         return replace(snapshot, aws=aws_reader.explained(survey.result(), snapshot, other_compute=other_compute))
 
@@ -108,9 +108,9 @@ class Observer:
                 endpoint,
             )
 
-    def _read_kubernetes(self, wanted: Wanted, cluster: dict[str, Any] | None) -> Snapshot:
+    def _read_kubernetes(self, wanted: Wanted, cluster: dict[str, Any] | None, may_reuse: bool) -> Snapshot:
         try:
-            snapshot = self.reader.snapshot(wanted)
+            snapshot = self.reader.snapshot(wanted, may_reuse=may_reuse)
         except KUBERNETES_FAILURES as error:
             caller = self._caller(cluster) if isinstance(error, KubeDenied) else None
             raise NoView(explain_failure(error, self.ref, cluster, caller, answered_before=self._answered)) from error

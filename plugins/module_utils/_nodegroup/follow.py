@@ -22,6 +22,7 @@ T = TypeVar("T")
 
 # How long EKS may go on describing a group as it was before a write.
 CATCH_UP_SECONDS = 20.0
+_EAGER_SECONDS = 15.0
 
 
 class GroupBroken(NodereadyError):
@@ -46,11 +47,14 @@ class _Paced(Generic[T]):
     def __init__(self, read: Callable[[], T], clock: Clock) -> None:
         self._read, self._clock = read, clock
         self._started = self._due = clock.now()
+        self._eager_until = float("inf")
         self._value: T
 
-    def __call__(self) -> T:
+    def __call__(self, *, imminent: bool = False) -> T:
+        """While a change is `imminent`, every call reads, though only for a short while."""
         now = self._clock.now()
-        if now >= self._due:
+        self._eager_until = min(self._eager_until, now + _EAGER_SECONDS) if imminent else self._eager_until
+        if now >= self._due or (imminent and now < self._eager_until):
             self._value = self._read()
             self._due = now + min(AWS_POLL_SECONDS, now - self._started) - KUBERNETES_POLL_SECONDS / 10
         return self._value
@@ -177,7 +181,11 @@ class Follower:
         unseen = self._run.deadline.within(CATCH_UP_SECONDS if self.group and self.group["status"] == "CREATING" else 0)
 
         def guarded() -> T | Pending:
-            group = read()
+            # EKS calls a new group ACTIVE soon after its nodes are Ready.
+            creating = bool(self.group and self.group["status"] == "CREATING")
+            group = read(
+                imminent=creating and bool(self.health and self.health.ready_nodes and self.health.report.ready)
+            )
             if group is None and not unseen.expired:
                 return Pending(f"{self.name}: waiting for EKS to list it")
             if group is None or group["status"] == "DELETING":

@@ -7,12 +7,14 @@ from dataclasses import replace
 
 from .._readiness.findings import ERROR, PERMANENT, WARNING, Finding
 from .._scheduling import pods
-from .._scheduling.fit import judge
 from .survey import Survey, Volumes
 from .tenants import Tenant
 
 
 def check_room(survey: Survey, tenants: Sequence[Tenant], leaving_groups: Collection[str]) -> Iterator[Finding]:
+    # Ansible compiles what a module imports anew for every task, and only a replacement needs the scheduler.
+    from .._scheduling.fit import judge
+
     movers = as_wanted(tenants, survey.volumes(tenants))
     if not movers:
         return

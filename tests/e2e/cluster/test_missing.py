@@ -38,9 +38,9 @@ def test_settings(account, monkeypatch, variables, cause):
     assert_all_say(cause)
 
 
-def test_boto3(account, monkeypatch):
-    monkeypatch.setitem(sys.modules, "boto3", None)
-    assert_all_say("pip install boto3")
+def test_botocore(account, monkeypatch):
+    monkeypatch.setitem(sys.modules, "botocore.exceptions", None)
+    assert_all_say("pip install botocore")
 
 
 def test_the_cluster(account):
