@@ -11,7 +11,7 @@ import pytest
 from tests.sandbox import KubeError, wait_until
 from tests.support.modules import fails, succeeds
 
-from .helpers import OPERATOR, codes, evening, finding, gate, grant, green, morning, operator, pod, red
+from .helpers import OPERATOR, codes, deployment, evening, finding, gate, grant, green, morning, operator, pod, red
 
 PATH = f"/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations/{OPERATOR.partition('/')[2]}"
 MARK = "nodeready.aws/unblock"
@@ -125,6 +125,8 @@ def start_unblock(sandbox, cluster, tmp_path):
 def test_a_kill_after_each_write_in_turn_is_made_good_by_the_next_run(sandbox, deadlocked, tmp_path):
     before, proxy, runs = stored(deadlocked), deadlocked.fault_proxy(), []
     killed_after = set()
+    # Other controllers may retry by themselves in time. This one always lacks its pod, so it is always woken.
+    deadlocked.kube.create(deployment("stuck", serviceAccountName="missing"))
 
     def kill_at_a_new_write(request):
         if (write := (request.path, b"null" in request.body)) not in killed_after:
@@ -137,7 +139,7 @@ def test_a_kill_after_each_write_in_turn_is_made_good_by_the_next_run(sandbox, d
     assert "webhook_unblock_leftover" in codes(gate(deadlocked, wait=False), "warning")
     while runs[-1].wait() == -signal.SIGKILL:
         runs.append(start_unblock(sandbox, deadlocked, tmp_path))
-    assert (runs[-1].returncode, len(runs) > 3) == (0, True)
+    assert (runs[-1].returncode, len(runs) > 4) == (0, True)
     assert stored(deadlocked) == before
     assert "nodeready.aws/wake" not in json.dumps([deadlocked.kube.list(kind) for kind in ("DaemonSet", "ReplicaSet")])
     green(deadlocked)

@@ -217,7 +217,7 @@ def test_eks_being_busy_while_it_reads_active_is_waited_out(tasks, sandbox, clus
     assert tasks.succeeds(labels={"a": "b"})["labels"] == {"a": "b"}
 
 
-def test_a_roll_names_the_budget_and_the_pins_in_its_way_and_is_forced_only_on_request(tasks, sandbox, cluster):
+def test_a_roll_or_delete_names_the_budget_and_pins_in_its_way_and_is_forced_only_on_request(tasks, sandbox, cluster):
     tasks.template({"InstanceType": "t3.small"}, {"InstanceType": "t3.medium"})
     cluster.add_nodegroup("general", 1, launchTemplate={"name": "nodes"})
     (node,) = cluster.nodes()
@@ -227,7 +227,9 @@ def test_a_roll_names_the_budget_and_the_pins_in_its_way_and_is_forced_only_on_r
     sandbox.timing.drain_timeout = 0.3
     task = {"launch_template": {"name": "nodes", "version": "2"}}
 
-    assert codes(tasks.succeeds(check_mode=True, **task), "warning") == ["disruption_blocked", "pinned_to_leaving_node"]
+    for planned in (task, {"state": "absent"}):
+        warnings = codes(tasks.succeeds(check_mode=True, **planned), "warning")
+        assert warnings == ["disruption_blocked", "pinned_to_leaving_node"]
     failed = tasks.fails(**task)["msg"]
     assert "PodEvictionFailure" in failed
     assert f"allows no eviction of pod default/{tasks.pods()[0]['metadata']['name']}" in failed
