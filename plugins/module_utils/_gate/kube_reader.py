@@ -65,7 +65,7 @@ class KubeReader:
         snapshot = self._survey(nodes, wanted)
         snapshot = self._with_backends(snapshot)
         snapshot = self._with_troubled_pods(snapshot)
-        snapshot = replace(snapshot, events=self._events(snapshot), volume_terms=self.volume_terms(snapshot.pods))
+        snapshot = replace(snapshot, events=self._events(snapshot), volume_terms=self._volume_terms(snapshot.pods))
         self._last = replace(snapshot, denied=frozenset(self._denied))
         return self._last
 
@@ -207,11 +207,9 @@ class KubeReader:
             event for path, reason in wanted for event in self._items(path, Event.parse, fields=f"reason={reason}")
         )
 
-    def volume_terms(
-        self, pods: Iterable[Pod], *, scheduled: bool = False
-    ) -> dict[tuple[str, str], tuple[NodeTerm, ...]]:
-        """By (namespace, claim): where these pods' bound volumes can be used. By default, of unscheduled pods."""
-        claims = {(pod.namespace, claim) for pod in pods if scheduled or not pod.node_name for claim in pod.claims}
+    def _volume_terms(self, pods: Iterable[Pod]) -> dict[tuple[str, str], tuple[NodeTerm, ...]]:
+        """By (namespace, claim): where the bound volumes of the unscheduled pods can be used."""
+        claims = {(pod.namespace, claim) for pod in pods if not pod.node_name for claim in pod.claims}
         if not claims:
             return {}
         volumes = self._items("/api/v1/persistentvolumes", _claim_and_terms)

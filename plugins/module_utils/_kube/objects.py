@@ -99,7 +99,6 @@ class ApiService:
 class ReleaseRevision:
     """One of helm's release Secrets, from its metadata alone."""
 
-    secret: str
     revision: int
     status: str
     created: float = 0.0
@@ -110,7 +109,6 @@ class ReleaseRevision:
         labels = metadata.get("labels") or {}
         revision = labels.get("version", "")
         return cls(
-            secret=metadata["name"],
             revision=int(revision) if revision.isdecimal() else 0,
             status=labels.get("status", ""),
             created=timestamp(metadata.get("creationTimestamp")),

@@ -46,7 +46,6 @@ class Node:
     pressures: tuple[str, ...] = ()
     allocatable: Mapping[str, str] = field(default_factory=dict)
     provider_id: str = ""
-    created: float = 0.0
 
     @classmethod
     def parse(cls, raw: Json) -> Node:
@@ -64,7 +63,6 @@ class Node:
             pressures=tuple(name for name in _PRESSURES if states.get(name, {}).get("status") == "True"),
             allocatable=raw.get("status", {}).get("allocatable") or {},
             provider_id=spec.get("providerID", ""),
-            created=timestamp(raw["metadata"].get("creationTimestamp")),
         )
 
     @property
@@ -120,11 +118,9 @@ class Pod:
     waiting_message: str = ""
     placement: Placement = field(default_factory=Placement)
     claims: tuple[str, ...] = ()
-    priority_class: str = ""
     # Whether IRSA or Pod Identity gave it AWS credentials of its own.
     has_aws_identity: bool = False
     uid: str = ""
-    created: float = 0.0
 
     @classmethod
     def parse(cls, raw: Json) -> Pod:
@@ -149,10 +145,8 @@ class Pod:
             claims=tuple(
                 each["persistentVolumeClaim"]["claimName"] for each in volumes if "persistentVolumeClaim" in each
             ),
-            priority_class=spec.get("priorityClassName", ""),
             has_aws_identity=any(each["name"] in _AWS_IDENTITY_VOLUMES for each in volumes),
             uid=metadata.get("uid", ""),
-            created=timestamp(metadata.get("creationTimestamp")),
         )
 
     @property

@@ -26,7 +26,7 @@ def policy(cluster, behaviour, resources, *, mutating=False, **how):
     webhooks = cluster.webhooks
     webhooks.register(
         "policy",
-        {"url": webhooks.url("policy"), "caBundle": webhooks.ca_bundle},
+        webhooks.url_config("policy"),
         mutating=mutating,
         resources=resources,
     )

@@ -21,9 +21,7 @@ def test_no_value_shows_at_the_highest_verbosity(release, playbook):
         return f"weak: {json.dumps(data)} {decoded}" if "password" in data else None
 
     webhooks = release.cluster.webhooks
-    webhooks.register(
-        "policy", {"url": webhooks.url("policy"), "caBundle": webhooks.ca_bundle}, mutating=False, resources=["secrets"]
-    )
+    webhooks.register("policy", webhooks.url_config("policy"), mutating=False, resources=["secrets"])
     webhooks.behave("policy", "deny", message=echo)
     text = release.render([SECRET, workload()])
     variables = release.folder.parent / "manifests.yml"

@@ -45,7 +45,7 @@ def test_a_webhook_backend_plays_each_behaviour(cluster):
 def test_a_webhook_url_is_answered_by_the_sandbox(cluster):
     webhooks = cluster.webhooks
     webhooks.behave("remote", "deny", message="not here")
-    webhooks.register("remote", {"url": webhooks.url("remote"), "caBundle": webhooks.ca_bundle})
+    webhooks.register("remote", webhooks.url_config("remote"))
     assert "not here" in wait_until(lambda: refusal(cluster))
 
     webhooks.register("remote", {"url": "https://gone.invalid/review"})

@@ -7,7 +7,7 @@ from ansible_collections.nodeready.aws.plugins.module_utils._readiness.snapshot 
 
 
 def judged(age, *statuses):
-    revisions = tuple(ReleaseRevision("secret", index, status, 0.0) for index, status in enumerate(statuses, 1))
+    revisions = tuple(ReleaseRevision(index, status, 0.0) for index, status in enumerate(statuses, 1))
     return build_report([check_release(Snapshot(now=age, revisions=revisions), Wanted(release_name="app"))])
 
 
