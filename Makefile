@@ -3,10 +3,10 @@ IN_ENV := scripts/with-env
 IN_DEMO_ENV := $(IN_ENV) --sandbox-only
 IN_SANDBOX := $(IN_ENV) python -m tests.sandbox --
 PYTEST := $(IN_ENV) python -m pytest -n 4 --dist worksteal
-CHECKS := integration molecule units sanity lint types docs-lint
+CHECKS := units sanity lint types docs-lint
 GROUP_OUTPUT := $(if $(filter output-sync,$(.FEATURES)),--output-sync=target)
 
-.PHONY: demo sandbox test checks $(CHECKS) e2e pytest compat harsh integration-aws integration-aws-clean generate lock suggestions differential charts eksctl bench dist clean
+.PHONY: demo sandbox test test-long checks $(CHECKS) integration molecule e2e real-node real-node-record pytest mutants compat harsh no-gap round-trip diagnosis integration-aws integration-aws-clean generate lock suggestions differential charts eksctl bench dist clean
 
 demo:
 	@$(IN_DEMO_ENV) python -m tests.demo
@@ -15,6 +15,12 @@ sandbox:
 	@$(IN_DEMO_ENV) python -m tests.sandbox
 
 test: checks
+	$(PYTEST) -m main tests/e2e
+
+test-long:
+	@$(IN_ENV) true
+	@$(MAKE) --no-print-directory --jobs=2 $(GROUP_OUTPUT) integration molecule
+	@$(MAKE) --no-print-directory real-node ARGS="-m main"
 	@$(MAKE) --no-print-directory e2e
 
 checks:
@@ -47,8 +53,16 @@ molecule:
 
 # Several control planes share the cores, so the tests that bound a delay run after the others, one at a time.
 e2e:
-	$(PYTEST) -m "not timed" tests/e2e
+	$(PYTEST) -m "not timed and not main" tests/e2e
 	$(IN_ENV) python -m pytest -m timed tests/e2e
+
+# ARGS narrows it, as in ARGS="-k liveness".
+real-node:
+	scripts/with-guest python -m pytest tests/real_node $(ARGS)
+
+# CASES narrows it, as in CASES="crash exit-zero".
+real-node-record:
+	scripts/with-guest python -m tests.real_node.record $(CASES)
 
 pytest:
 	$(PYTEST) -m "not timed"
@@ -57,6 +71,21 @@ pytest:
 # These tests mostly wait, so more of them run at once.
 harsh:
 	NODEREADY_SEEDS=$(or $(SEEDS),50) $(IN_ENV) python -m pytest -n 6 tests/e2e/first_run/test_harsh.py
+
+no-gap:
+	NODEREADY_SEEDS=$(or $(SEEDS),100) $(IN_ENV) python -m pytest -n 8 -rP tests/e2e/nodegroup/test_no_gap.py
+
+round-trip:
+	NODEREADY_SEEDS=$(or $(SEEDS),100) $(PYTEST) tests/e2e/export -k through_the_api
+
+# With CHARTS=DIR, the busy cluster also runs those charts, or those of them in NAMES.
+diagnosis:
+	NODEREADY_SEEDS=$(or $(SEEDS),200) NODEREADY_CHARTS="$(CHARTS)" NODEREADY_CHART_NAMES="$(NAMES)" \
+		$(PYTEST) -rP tests/e2e/doctor/test_diagnosis.py
+
+# FILES narrows it, as in FILES="cascade removals".
+mutants:
+	$(IN_ENV) python -m tests.mutants $(FILES)
 
 compat:
 	$(IN_ENV) python -m pytest --verbose tests/compat

@@ -1,7 +1,7 @@
 ---
 namespace: nodeready
 name: aws
-version: 0.2.0
+version: 0.3.0
 readme: README.md
 authors:
   - The nodeready.aws maintainers

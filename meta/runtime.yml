@@ -9,6 +9,7 @@ action_groups:
     - eks_cluster_info
     - eks_cluster_ready
     - eks_doctor
+    - eks_export
     - eks_fargate_profile
     - eks_iam_role
     - eks_kubeconfig

@@ -6,6 +6,7 @@
   gather_facts: false
   vars:
     ansible_python_interpreter: "{{ ansible_playbook_python }}"
+    __eks_playbook: true
   pre_tasks:
     # Ansible reads a relative path from the playbook's folder, which here is inside the collection.
     - name: Refuse a relative kubeconfig path

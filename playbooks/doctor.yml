@@ -34,8 +34,6 @@
     - name: Examine the cluster
       nodeready.aws.eks_doctor:
         cluster_name: "{{ eks_cluster_name | default(omit) }}"
-        region: "{{ eks_region | default(omit) }}"
-        profile: "{{ eks_profile | default(omit) }}"
         kubeconfig: "{{ eks_kubeconfig | regex_replace('^(?![/~])', __eks_start) if eks_kubeconfig is defined else omit }}"
         context: "{{ eks_kubeconfig_context | default(omit) }}"
         upgrade_to: "{{ eks_upgrade_to | default(omit) }}"
@@ -43,8 +41,8 @@
         ignore: "{{ eks_ignore | default(omit) }}"
       register: eks_doctor_result
       vars:
-        # With this, a misspelt variable is refused.
-        __eks_doctor_playbook: true
+        # With this, the action plugin reads the region, profile and account, and refuses a misspelt variable.
+        __eks_playbook: true
 
     - name: Sum up
       ansible.builtin.debug:

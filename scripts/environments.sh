@@ -104,3 +104,22 @@ python_env() {
     fi
     echo "$prefix"
 }
+
+fill_node() {
+    mkdir -p "$1" && cp "$2"/package*.json "$1" && ln -s "$(command -v node)" "$1/node" &&
+        npm clean-install --prefix "$1" --ignore-scripts --no-audit --no-fund
+}
+
+# node_env LOCK: prints the prefix that holds the packages of an npm lock, and node. node.yml lies beside the lock.
+node_env() {
+    local programs prefix
+    prefix=$cache/node-$(digest <"$1")
+    if [ ! -e "$prefix/.installed" ]; then
+        if ! command -v npm >/dev/null; then
+            programs=$(conda_env "$(dirname "$1")/node.yml" Node.js) || exit
+            PATH=$programs/bin:$PATH
+        fi
+        install_once "$prefix" "npm packages" fill_node "$prefix" "$(dirname "$1")" || exit
+    fi
+    echo "$prefix"
+}

@@ -17,22 +17,25 @@ jobs:
   make:
     name: make ${{ matrix.target }}
     runs-on: ubuntu-24.04
-    timeout-minutes: 40
+    container: debian:12  # The real node is made of its packages.
+    timeout-minutes: 60
     strategy:
       fail-fast: false
       matrix:
-        target: [test, compat]
+        target: [test, test-long, compat]
     steps:
+      - run: apt-get update && apt-get install --yes bzip2 ca-certificates curl git make procps python3-venv
       - uses: actions/checkout@v4
         with:
           fetch-depth: 0  # tests/e2e/released runs the released commit.
-      - uses: actions/setup-python@v5
-        with:
-          python-version: "3.11"
       - uses: mamba-org/setup-micromamba@v2
         with:
           init-shell: none
-      - run: make ${{ matrix.target }}
+      # As an ordinary user, since some tests need a file that cannot be written.
+      - run: |
+          install "$(command -v micromamba)" /usr/local/bin/
+          useradd --create-home tester && chown --recursive tester .
+          su tester --command 'make ${{ matrix.target }}'
 
   sanity:
     name: Full sanity, ansible-core ${{ matrix.core }}

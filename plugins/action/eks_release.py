@@ -8,3 +8,4 @@ from ..plugin_utils._action import EksAction
 
 class ActionModule(EksAction):
     module_task = TASK
+    diffs_earlier_runs = True

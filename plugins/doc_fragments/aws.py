@@ -28,6 +28,10 @@ options:
     description: The AWS region. Falls back to E(AWS_REGION), E(AWS_DEFAULT_REGION), then the profile's region.
     type: str
     aliases: [aws_region]
+  account:
+    description: The id of the AWS account, in quotes. Credentials of another account are refused.
+    type: str
+    version_added: 0.3.0
   endpoint_url:
     description: Send AWS calls to this URL. Falls back to E(AWS_URL). botocore itself also reads E(AWS_ENDPOINT_URL).
     type: str

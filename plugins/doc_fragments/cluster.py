@@ -17,7 +17,8 @@ options:
     default: present
   version:
     description:
-      - The Kubernetes minor version, in quotes, such as V("1.36"). A new cluster gets EKS's default without it.
+      - The Kubernetes minor version, in quotes, such as V("1.36").
+      - Without it a new cluster gets EKS's default or, if that is out of standard support, the oldest that is not.
       - The next minor version upgrades the control plane. A skipped minor is refused.
       - An earlier one is refused too, unless a rollback is asked for.
     type: raw

@@ -18,9 +18,11 @@ options:
       - One that helm would refuse is refused. Up to 16 MiB. An exec plugin gets up to 60 seconds.
       - Without O(cluster_name) it may be any cluster, AWS is not asked, and botocore is not needed.
     type: raw
+    aliases: [kubeconfig_path]
   context:
     description: The context of O(kubeconfig) to use. The default is its current one.
     type: str
+    aliases: [kube_context]
 requirements:
   - PySocks, only for a SOCKS proxy
 """

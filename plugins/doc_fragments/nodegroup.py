@@ -70,9 +70,11 @@ name:
   type: str
   required: true
 state:
-  description: Whether the group should exist. With V(absent), the options that describe it are not read.
+  description:
+    - Whether the group should exist. With V(stopped) or V(absent), the options that describe it are not read.
+    - V(stopped) remembers its sizes and B(ends its nodes). V(present) brings them back.
   type: str
-  choices: [present, absent]
+  choices: [present, stopped, absent]
   default: present
 node_role:
   description: Name or ARN of the nodes' IAM role. Needed to create a group. Immutable.
@@ -150,7 +152,7 @@ kubelet:
 user_data:
   description:
     - For Amazon Linux a script, a cloud-config, a NodeConfig or a MIME archive of those. For Bottlerocket TOML, and
-      for Windows PowerShell. Give it as text, not base64. An empty text removes it.
+      for Windows PowerShell. Give it as text, not base64. V(none) removes it.
     - It is never shown, but whoever may read the launch template or reach a node's metadata can read it.
     - The group then owns a launch template. A change B(replaces the nodes).
   type: str
@@ -162,14 +164,34 @@ image_id:
     - The group then owns a launch template. A change B(replaces the nodes).
   type: str
   version_added: 0.2.0
+placement_group:
+  description:
+    - The name of an EC2 placement group that exists, or V(none). One with the cluster strategy takes a single zone.
+    - The group then owns a launch template. A change B(replaces the nodes).
+  type: str
+  version_added: 0.3.0
 version:
   description:
     - The Kubernetes version, in quotes, such as V("1.36"). Changing it B(replaces the nodes).
     - When omitted, a new group gets the cluster's and a live group keeps its own.
   type: raw
 release_version:
-  description: The AMI release, such as V(1.36.2-20260120). Changing it B(replaces the nodes).
+  description:
+    - The AMI release, such as V(1.36.2-20260120). Changing it B(replaces the nodes).
+    - V(latest) is the newest that AWS has published for the group's AMI type and Kubernetes version, so a run
+      B(replaces the nodes) whenever there is a newer one. It leaves a custom image alone.
   type: str
+roll:
+  description:
+    - How a new version, release or launch template reaches the nodes.
+    - With V(eks), EKS replaces them. It evicts a pod before its successor starts, and cannot be stopped.
+    - V(blue_green) makes a new group, moves the pods with no gap where their owners allow two at once, and B(deletes)
+      the old group once the workloads are well. The new group has a numbered name in EKS, such as C(general-r2), and
+      later tasks still find it by the name that they give.
+  type: str
+  choices: [eks, blue_green]
+  default: eks
+  version_added: 0.3.0
 force:
   description: While nodes are replaced, terminate one even if a disruption budget keeps a pod on it.
   type: bool
@@ -228,8 +250,15 @@ purge_taints:
   description: When taints are given, remove the others.
   type: bool
   default: true
+propagate_tags:
+  description: >-
+    Keep the tags of a live group's Auto Scaling group in step, with those by which Cluster Autoscaler scales from zero.
+    A new group gets them in any case.
+  type: bool
+  default: true
+  version_added: 0.3.0
 tags:
-  description: AWS tags of the group. EKS does not copy them to instances, which C(instance_tags) reach.
+  description: AWS tags of the group and of its Auto Scaling group. Instances get C(instance_tags) instead.
   type: dict
   aliases: [resource_tags]
 purge_tags:

@@ -16,6 +16,11 @@ options:
     description: The text of the file, as YAML or JSON, of up to 1 MiB.
     type: str
     required: true
+  as_managed:
+    description: Read self-managed C(nodeGroups) as managed groups, as the role does with C(eks_eksctl_as_managed).
+    type: bool
+    default: false
+    version_added: 0.3.0
 """
 
 EXAMPLES = r"""
@@ -36,6 +41,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ansible.errors import AnsibleFilterError
+from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.utils.display import Display
 from jinja2 import Undefined
 
@@ -44,7 +50,7 @@ from ..module_utils._eksctl.convert import convert
 from ..plugin_utils._worker import as_data
 
 
-def from_eksctl(content: object) -> Any:
+def from_eksctl(content: object, as_managed: object = False) -> Any:
     """Return the role's variables for the text of a ClusterConfig, and warn of each difference from eksctl."""
     if isinstance(content, Undefined):
         content._fail_with_undefined_error()
@@ -52,7 +58,8 @@ def from_eksctl(content: object) -> Any:
         raise AnsibleFilterError("from_eksctl takes the text of a file. For a mapping, put to_json before it.")
     try:
         # The file lookup keeps the bytes that are not UTF-8 as surrogates.
-        converted = convert(content.encode(errors="surrogateescape") if isinstance(content, str) else content)
+        text = content.encode(errors="surrogateescape") if isinstance(content, str) else content
+        converted = convert(text, as_managed=boolean(as_managed))
     except NodereadyError as error:
         raise AnsibleFilterError(str(error)) from None
     for note in converted.notes:

@@ -131,13 +131,13 @@ from ..module_utils._access.spec import ENTRY_OPTIONS
 from ..module_utils._access.task import manage_access_entry
 from ..module_utils._aws.options import AWS_OPTIONS
 from ..module_utils._core.module import run_as_module
-from ..module_utils._core.options import IGNORE_OPTION
+from ..module_utils._core.options import IGNORE_OPTION, NAME_OPTION
 from ..module_utils._core.task import Task
 
 OPTIONS = {
     **AWS_OPTIONS,
     **ENTRY_OPTIONS,
-    "cluster_name": {"type": "str", "required": True},
+    "cluster_name": NAME_OPTION,
     "ignore": IGNORE_OPTION,
 }
 TASK = Task(OPTIONS, manage_access_entry)

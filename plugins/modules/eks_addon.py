@@ -30,6 +30,7 @@ options:
   version:
     description:
       - An exact version, V(default) for the default of the cluster's Kubernetes version, or V(latest).
+      - Without its build, as in V(v1.19.2), it keeps the installed build of that version, or else takes the newest.
       - V(default) never steps back from a newer version that suits the cluster.
       - Without it, a new add-on gets the default and an installed one keeps its version.
     type: str
@@ -147,13 +148,13 @@ from ..module_utils._addon.spec import ADDON_OPTIONS
 from ..module_utils._addon.task import manage_addon
 from ..module_utils._aws.options import AWS_OPTIONS
 from ..module_utils._core.module import run_as_module
-from ..module_utils._core.options import IGNORE_OPTION
+from ..module_utils._core.options import IGNORE_OPTION, NAME_OPTION
 from ..module_utils._core.task import Task
 
 OPTIONS = {
     **AWS_OPTIONS,
     **ADDON_OPTIONS,
-    "cluster_name": {"type": "str", "required": True},
+    "cluster_name": NAME_OPTION,
     "ignore": IGNORE_OPTION,
     "wait": {"type": "bool", "default": True},
     "wait_timeout": {"type": "int", "default": 1200},

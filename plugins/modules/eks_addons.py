@@ -60,17 +60,18 @@ findings:
   elements: dict
 """
 
+from ..module_utils._addon.spec import ADDONS_TRAITS
 from ..module_utils._addon.task import manage_addons
 from ..module_utils._aws.options import AWS_OPTIONS
 from ..module_utils._core.module import run_as_module
-from ..module_utils._core.options import IGNORE_OPTION
+from ..module_utils._core.options import IGNORE_OPTION, NAME_OPTION
 from ..module_utils._core.task import Task
 
 OPTIONS = {
     **AWS_OPTIONS,
-    "cluster_name": {"type": "str", "required": True},
+    "cluster_name": NAME_OPTION,
     "ignore": IGNORE_OPTION,
-    "addons": {"type": "list", "elements": "dict", "required": True},
+    "addons": {"type": "list", "elements": "dict", "required": True, "context": ADDONS_TRAITS},
     "cluster_version": {"type": "raw"},
     "wait": {"type": "bool", "default": True},
     "wait_timeout": {"type": "int", "default": 1200},

@@ -140,13 +140,13 @@ from ..module_utils._aws.options import AWS_OPTIONS
 from ..module_utils._cluster.spec import SETTING_OPTIONS
 from ..module_utils._cluster.task import manage_cluster
 from ..module_utils._core.module import run_as_module
-from ..module_utils._core.options import IGNORE_OPTION
+from ..module_utils._core.options import IGNORE_OPTION, NAME_OPTION
 from ..module_utils._core.task import Task
 
 OPTIONS = {
     **AWS_OPTIONS,
     **SETTING_OPTIONS,
-    "name": {"type": "str", "required": True},
+    "name": NAME_OPTION,
     "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
     "bootstrap_self_managed_addons": {"type": "bool"},
     "initial_tags": {"type": "dict"},

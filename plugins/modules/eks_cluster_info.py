@@ -39,10 +39,11 @@ from ..module_utils._aws.options import AWS_OPTIONS
 from ..module_utils._cluster.task import describe_clusters
 from ..module_utils._core.module import run_as_module
 from ..module_utils._core.task import Task
+from ..module_utils._core.traits import REFUSE_BLANK
 
 OPTIONS = {
     **AWS_OPTIONS,
-    "name": {"type": "str"},
+    "name": {"type": "str", **REFUSE_BLANK},
 }
 TASK = Task(OPTIONS, describe_clusters)
 

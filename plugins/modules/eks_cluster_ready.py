@@ -213,12 +213,12 @@ msg:
 """
 
 from ..module_utils._aws.options import AWS_OPTIONS
+from ..module_utils._chart.manifests import MANIFESTS_OPTION
 from ..module_utils._core.module import run_as_module
 from ..module_utils._core.options import IGNORE_OPTION, KUBERNETES_OPTIONS
 from ..module_utils._core.report_files import REPORTS_OPTION
 from ..module_utils._core.task import Task
-from ..module_utils._gate.task import run_gate
-from ..module_utils._kube.kubeconfig.secrets import only_credentials
+from ..module_utils._gate.task import run_gate, unchecked_result
 
 OPTIONS = {
     **AWS_OPTIONS,
@@ -226,9 +226,9 @@ OPTIONS = {
     "nodegroups": {"type": "list", "elements": "str"},
     "min_nodes": {"type": "int", "default": 1},
     "architecture": {"type": "str", "choices": ["amd64", "arm64", "x86_64", "aarch64"]},
-    "namespace": {"type": "str", "default": "default"},
-    "release_name": {"type": "str"},
-    "manifests": {"type": "raw", "no_log": True},
+    "namespace": {"type": "str", "default": "default", "context": {"public": True}},
+    "release_name": {"type": "str", "context": {"public": True}},
+    "manifests": MANIFESTS_OPTION,
     "helm_version": {"type": "raw"},
     "check_images": {"type": "bool", "default": False},
     "require_verified": {"type": "bool", "default": False},
@@ -237,7 +237,7 @@ OPTIONS = {
     "wait": {"type": "bool", "default": True},
     "wait_timeout": {"type": "int", "default": 600},
 }
-TASK = Task(OPTIONS, run_gate, required_by={"context": "kubeconfig"}, masked=only_credentials)
+TASK = Task(OPTIONS, run_gate, required_by={"context": "kubeconfig"}, unchecked=unchecked_result)
 
 
 def main() -> None:

@@ -48,9 +48,30 @@ EXAMPLES = r"""
 
 RETURN = r"""
 healthy:
-  description: Whether no error was found, apart from ignored ones. RV(checks) says what was not seen.
+  description:
+    - Whether it runs and has no error but ignored ones, and nothing was unseen, left open or too young to judge.
+    - The first line of RV(msg) says which. The task itself fails only for an error.
   returned: always
   type: bool
+too_young:
+  description: Up to 100 objects that are not well yet, but have not had five minutes.
+  returned: always
+  type: list
+  elements: str
+  version_added: 0.3.0
+stopped:
+  description: Whether a stop holds every managed node group at zero. What follows from that does not fail the task.
+  returned: always
+  type: bool
+  version_added: 0.3.0
+images:
+  description:
+    - For each managed group, its C(nodegroup) name, C(release_version), C(age_days) and the C(latest) release.
+    - What could not be read is null.
+  returned: always
+  type: list
+  elements: dict
+  version_added: 0.3.0
 msg:
   description: The verdict in a few lines.
   returned: always
@@ -58,7 +79,7 @@ msg:
 findings:
   description:
     - As M(nodeready.aws.eks_cluster_ready) returns them, root causes first.
-    - Each also has C(affects), with up to 100 workloads and claims that it stops.
+    - Each also has C(affects), with up to 100 objects that it stops or bears on.
   returned: always
   type: list
   elements: dict
@@ -78,19 +99,19 @@ from ..module_utils._core.module import run_as_module
 from ..module_utils._core.options import IGNORE_OPTION, KUBERNETES_OPTIONS
 from ..module_utils._core.report_files import REPORTS_OPTION
 from ..module_utils._core.task import Task
-from ..module_utils._doctor.task import run_doctor
-from ..module_utils._kube.kubeconfig.secrets import only_credentials
+from ..module_utils._core.traits import REFUSE_BLANK
+from ..module_utils._doctor.task import run_doctor, unchecked_result
 
 OPTIONS = {
     **AWS_OPTIONS,
     **KUBERNETES_OPTIONS,
-    "upgrade_to": {"type": "raw"},
+    "upgrade_to": {"type": "raw", **REFUSE_BLANK},
     "upgrade_only": {"type": "bool", "default": False},
     "reports": REPORTS_OPTION,
     "ignore": IGNORE_OPTION,
     "wait_timeout": {"type": "int", "default": 120},
 }
-TASK = Task(OPTIONS, run_doctor, required_by={"context": "kubeconfig"}, masked=only_credentials)
+TASK = Task(OPTIONS, run_doctor, required_by={"context": "kubeconfig"}, unchecked=unchecked_result)
 
 
 def main() -> None:

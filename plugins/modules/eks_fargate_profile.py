@@ -163,7 +163,7 @@ findings:
 
 from ..module_utils._aws.options import AWS_OPTIONS
 from ..module_utils._core.module import run_as_module
-from ..module_utils._core.options import IGNORE_OPTION
+from ..module_utils._core.options import IGNORE_OPTION, NAME_OPTION
 from ..module_utils._core.task import Task
 from ..module_utils._fargate.spec import FARGATE_OPTIONS
 from ..module_utils._fargate.task import manage_fargate_profile
@@ -171,7 +171,7 @@ from ..module_utils._fargate.task import manage_fargate_profile
 OPTIONS = {
     **AWS_OPTIONS,
     **FARGATE_OPTIONS,
-    "cluster_name": {"type": "str", "required": True},
+    "cluster_name": NAME_OPTION,
     "ignore": IGNORE_OPTION,
     "wait": {"type": "bool", "default": True},
     "wait_timeout": {"type": "int", "default": 1200},

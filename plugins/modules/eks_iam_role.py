@@ -52,6 +52,14 @@ options:
     description: With O(purpose=node), attach AmazonEKS_CNI_Policy. Turn it off if the CNI has a role of its own.
     type: bool
     default: true
+  own_volumes_only:
+    description:
+      - With O(purpose=ebs_csi), attach AmazonEBSCSIDriverEKSClusterScopedPolicy in place of AmazonEBSCSIDriverPolicy,
+        which lets the driver attach and delete any cluster's volumes. A role that has the former never gets the latter.
+      - It needs driver 1.58 or later. Volumes of an older driver, and self-managed nodes, need the tag
+        C(ebs.csi.aws.com/cluster-name).
+    type: bool
+    version_added: 0.3.0
   ip_family:
     description: With V(ipv6), a node role gets an inline policy for IPv6 in place of AmazonEKS_CNI_Policy.
     type: str
@@ -154,26 +162,28 @@ tags:
 
 from ..module_utils._aws.options import AWS_OPTIONS
 from ..module_utils._core.module import run_as_module
-from ..module_utils._core.options import IGNORE_OPTION
+from ..module_utils._core.options import IGNORE_OPTION, NAME_OPTION
 from ..module_utils._core.task import Task
+from ..module_utils._core.traits import DOCUMENT, REFUSE_BLANK, SPARSE
 from ..module_utils._iam.presets import IDENTITY_PURPOSES, PURPOSES
 from ..module_utils._iam.task import manage_role
 
 OPTIONS = {
     **AWS_OPTIONS,
-    "cluster_name": {"type": "str", "required": True},
+    "cluster_name": NAME_OPTION,
     "purpose": {"type": "str", "choices": [*PURPOSES, *IDENTITY_PURPOSES], "required": True},
     "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
-    "name": {"type": "str"},
+    "name": {"type": "str", **REFUSE_BLANK},
     "path": {"type": "str"},
     "permissions_boundary": {"type": "str"},
     "auto_mode": {"type": "bool", "default": False},
     "cni_policy": {"type": "bool", "default": True},
-    "ip_family": {"type": "str", "choices": ["ipv4", "ipv6"]},
-    "nodegroup": {"type": "str"},
+    "own_volumes_only": {"type": "bool", **REFUSE_BLANK},
+    "ip_family": {"type": "str", "choices": ["ipv4", "ipv6"], **REFUSE_BLANK},
+    "nodegroup": {"type": "str", **REFUSE_BLANK},
     "presets": {"type": "list", "elements": "str"},
-    "inline_policy": {"type": "raw"},
-    "extra_policies": {"type": "list", "elements": "str"},
+    "inline_policy": {"type": "raw", **DOCUMENT},
+    "extra_policies": {"type": "list", "elements": "str", **SPARSE},
     "ignore": IGNORE_OPTION,
     "tags": {"type": "dict", "aliases": ["resource_tags"]},
 }

@@ -104,20 +104,22 @@ expires_at:
 
 from ..module_utils._aws.options import AWS_OPTIONS
 from ..module_utils._core.module import run_as_module
+from ..module_utils._core.options import NAME_OPTION
 from ..module_utils._core.task import Task
-from ..module_utils._kubeconfig.task import manage_kubeconfig, masked_values
+from ..module_utils._core.traits import REFUSE_BLANK
+from ..module_utils._kubeconfig.task import manage_kubeconfig
 
 OPTIONS = {
     **AWS_OPTIONS,
-    "cluster_name": {"type": "str", "required": True},
+    "cluster_name": NAME_OPTION,
     "path": {"type": "path"},
     "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
     "auth": {"type": "str", "choices": ["auto", "exec", "token"], "default": "auto"},
-    "context": {"type": "str"},
+    "context": {"type": "str", **REFUSE_BLANK},
     "namespace": {"type": "str"},
     "set_current_context": {"type": "bool", "default": True},
 }
-TASK = Task(OPTIONS, manage_kubeconfig, masked=masked_values)
+TASK = Task(OPTIONS, manage_kubeconfig, verbatim=("kubeconfig",))
 
 
 def main() -> None:

@@ -83,12 +83,13 @@ nodegroups:
 
 from ..module_utils._aws.options import AWS_OPTIONS
 from ..module_utils._core.module import run_as_module
+from ..module_utils._core.options import NAME_OPTION
 from ..module_utils._core.task import Task
 from ..module_utils._nodegroup.task import describe_nodegroups
 
 OPTIONS = {
     **AWS_OPTIONS,
-    "cluster_name": {"type": "str", "required": True},
+    "cluster_name": NAME_OPTION,
     "names": {"type": "list", "elements": "str", "aliases": ["name"]},
 }
 TASK = Task(OPTIONS, describe_nodegroups)

@@ -32,27 +32,6 @@ options:
       - The Kubernetes version, in quotes, for groups that state none. Raising it B(replaces their nodes).
       - Groups with a custom image are left out.
     type: raw
-  assume:
-    description:
-      - For check mode, what earlier tasks would have done by now. Whatever else is missing is then refused.
-      - The role C(nodeready.aws.eks) sets it. A real run does not read it.
-    type: dict
-    version_added: 0.2.0
-    suboptions:
-      cluster:
-        description: Members of the cluster as DescribeCluster will give them, such as C(version).
-        type: dict
-      roles:
-        description: The ARNs of IAM roles that will have been made.
-        type: list
-        elements: str
-      cni:
-        description: That vpc-cni will be installed, and whose rights it uses.
-        type: str
-        choices: [node_role, own_role]
-      mended:
-        description: That a sick group may have been cured, so that its health is not judged.
-        type: bool
 extends_documentation_fragment:
   - nodeready.aws.aws
   - nodeready.aws.findings
@@ -114,21 +93,26 @@ from ..module_utils._aws.options import AWS_OPTIONS
 from ..module_utils._core.module import run_as_module
 from ..module_utils._core.options import IGNORE_OPTION
 from ..module_utils._core.task import Task
-from ..module_utils._nodegroup.spec.assumed import ASSUME_OPTION
-from ..module_utils._nodegroup.spec.options import NODEGROUP_OPTIONS, TASK_OPTIONS, TEMPLATE_DEFAULTS
+from ..module_utils._core.traits import SPARSE
+from ..module_utils._nodegroup.spec.options import NODEGROUP_OPTIONS, NODEGROUPS_TRAITS, TASK_OPTIONS, TEMPLATE_DEFAULTS
 from ..module_utils._nodegroup.task import manage_nodegroups
 
 OPTIONS = {
     **AWS_OPTIONS,
     **TASK_OPTIONS,
-    "nodegroups": {"type": "list", "elements": "dict", "required": True, "options": NODEGROUP_OPTIONS},
+    "nodegroups": {
+        "type": "list",
+        "elements": "dict",
+        "required": True,
+        "options": NODEGROUP_OPTIONS,
+        "context": NODEGROUPS_TRAITS,
+    },
     "purge": {"type": "bool", "default": False},
     "node_role": {"type": "str"},
-    "subnets": {"type": "list", "elements": "str"},
+    "subnets": {"type": "list", "elements": "str", **SPARSE},
     "version": {"type": "raw"},
     "template_defaults": {"type": "dict", "options": TEMPLATE_DEFAULTS},
     "ignore": IGNORE_OPTION,
-    "assume": ASSUME_OPTION,
 }
 TASK = Task(OPTIONS, manage_nodegroups)
 

@@ -87,13 +87,13 @@ deleted:
 
 from ..module_utils._aws.options import AWS_OPTIONS
 from ..module_utils._core.module import run_as_module
-from ..module_utils._core.options import IGNORE_OPTION
+from ..module_utils._core.options import IGNORE_OPTION, NAME_OPTION
 from ..module_utils._core.task import Task
 from ..module_utils._identity.oidc_provider import manage_provider
 
 OPTIONS = {
     **AWS_OPTIONS,
-    "cluster_name": {"type": "str", "required": True},
+    "cluster_name": NAME_OPTION,
     "ignore": IGNORE_OPTION,
     "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
     "tags": {"type": "dict", "aliases": ["resource_tags"]},

@@ -20,7 +20,7 @@ options:
   state:
     description:
       - V(listed) changes nothing.
-      - V(marked) tags the volumes of the cluster's claims, and needs the cluster to exist.
+      - V(marked) tags the volumes of its claims and the security groups of its load balancers, and needs it to exist.
       - V(absent) deletes, and needs the cluster to be gone. What something else uses or protects stays, with a warning.
     type: str
     choices: [listed, marked, absent]
@@ -30,13 +30,15 @@ options:
     type: bool
     default: false
   vpc_id:
-    description: Look in this VPC alone. Volumes are in none, so it does not narrow those.
+    description:
+      - The cluster's VPC. Volumes are in none, so it does not narrow those.
+      - It is needed once the cluster has gone, unless its own security group or a marked one is left.
     type: str
   wait_timeout:
     description: Seconds for the whole task.
     type: int
     default: 1200
-extends_documentation_fragment: [nodeready.aws.aws]
+extends_documentation_fragment: [nodeready.aws.aws, nodeready.aws.findings]
 """
 
 EXAMPLES = r"""
@@ -100,15 +102,18 @@ unmarked_volumes:
 
 from ..module_utils._aws.options import AWS_OPTIONS
 from ..module_utils._core.module import run_as_module
+from ..module_utils._core.options import IGNORE_OPTION, NAME_OPTION
 from ..module_utils._core.task import Task
+from ..module_utils._core.traits import REFUSE_BLANK
 from ..module_utils._orphans.task import manage_orphans
 
 OPTIONS = {
     **AWS_OPTIONS,
-    "cluster_name": {"type": "str", "required": True},
+    "cluster_name": NAME_OPTION,
     "state": {"type": "str", "choices": ["listed", "marked", "absent"], "default": "listed"},
     "volumes": {"type": "bool", "default": False},
-    "vpc_id": {"type": "str"},
+    "vpc_id": {"type": "str", **REFUSE_BLANK},
+    "ignore": IGNORE_OPTION,
     "wait_timeout": {"type": "int", "default": 1200},
 }
 TASK = Task(OPTIONS, manage_orphans)

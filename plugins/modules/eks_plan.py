@@ -11,184 +11,18 @@ author: The nodeready.aws maintainers (@nodeready)
 description:
   - The first task of the role C(nodeready.aws.eks). It reads what exists and changes nothing.
   - It plans every step on the cluster as the steps before will leave it, and reports all that would fail together.
-  - It warns of misspelt variables, and of what a teardown would orphan.
+  - It refuses misspelt variables, and names what a teardown would leave.
   - It exists for the role. Its options and return values may change with it.
 options:
-  cluster_region:
-    description: The role's C(eks_region), which must agree with O(region).
-    type: str
-  vpc:
-    description: The role's C(eks_vpc).
-    type: dict
-    version_added: 0.2.0
-  subnet_tags:
-    description: The role's C(eks_subnet_tags).
-    type: dict
-    version_added: 0.2.0
-  orphans:
-    description: The role's C(eks_orphans).
-    type: str
-    version_added: 0.2.0
-    choices: [warn, fail, delete]
-    default: warn
-  node_role_arn:
-    description: The role's C(eks_node_role_arn).
-    type: str
-  node_policies:
-    description: The role's C(eks_node_policies).
+  variables:
+    description: The role's variables. The action plugin takes them from those of the task.
+    type: raw
+    version_added: 0.3.0
+  unstated:
+    description: Which of region, profile and account only the environment has chosen. The action plugin sets it.
     type: list
     elements: str
-    version_added: 0.2.0
-  node_subnets:
-    description: The role's C(eks_node_subnets).
-    type: list
-    elements: str
-    version_added: 0.2.0
-  nodegroup_defaults:
-    description: The role's C(eks_nodegroup_defaults).
-    type: dict
-    version_added: 0.2.0
-  delete_log_group:
-    description: The role's C(eks_delete_log_group).
-    type: bool
-    default: false
-    version_added: 0.2.0
-  purge_addons:
-    description: The role's C(eks_purge_addons).
-    type: bool
-    default: false
-    version_added: 0.2.0
-  purge_access_entries:
-    description: The role's C(eks_purge_access_entries).
-    type: bool
-    default: false
-    version_added: 0.2.0
-  pod_identities:
-    description: The role's C(eks_pod_identities).
-    type: list
-    elements: dict
-    version_added: 0.2.0
-  purge_pod_identities:
-    description: The role's C(eks_purge_pod_identities).
-    type: bool
-    default: false
-    version_added: 0.2.0
-  oidc_provider:
-    description: The role's C(eks_oidc_provider).
-    type: bool
-    version_added: 0.2.0
-  fargate_profiles:
-    description: The role's C(eks_fargate_profiles).
-    type: list
-    elements: dict
-    version_added: 0.2.0
-  eksctl_config:
-    description: The role's C(eks_eksctl_config). The action plugin reads it.
-    type: str
-    version_added: 0.2.0
-  permissions_boundary:
-    description: The role's C(eks_permissions_boundary).
-    type: str
-  iam_path:
-    description: The role's C(eks_iam_path).
-    type: str
-  nodegroups:
-    description: The role's C(eks_nodegroups).
-    type: list
-    elements: dict
-  purge_nodegroups:
-    description: The role's C(eks_purge_nodegroups).
-    type: bool
-    default: false
-  addons:
-    description: The role's C(eks_addons).
-    type: list
-    elements: dict
-    default: []
-  access_entries:
-    description: The role's C(eks_access_entries).
-    type: list
-    elements: dict
-    default: []
-  storage:
-    description: The role's C(eks_storage).
-    type: bool
-  kubeconfig:
-    description: The role's C(eks_kubeconfig).
-    type: path
-  namespace:
-    description: The role's C(eks_namespace).
-    type: str
-  release_name:
-    description: The role's C(eks_release_name).
-    type: str
-  min_nodes:
-    description: The role's C(eks_min_nodes).
-    type: int
-  confirm_delete:
-    description: The role's C(eks_confirm_delete).
-    type: str
-  adopt:
-    description: The role's C(eks_adopt).
-    type: bool
-    version_added: 0.2.0
-    default: false
-  force_upgrade:
-    description: The role's C(eks_force_upgrade).
-    type: bool
-    version_added: 0.2.0
-    default: false
-  webhook_unblock:
-    description: The role's C(eks_webhook_unblock).
-    type: bool
-    version_added: 0.2.0
-    default: false
-  kubeconfig_auth:
-    description: The role's C(eks_kubeconfig_auth).
-    type: str
-    version_added: 0.2.0
-    choices: [auto, exec, token]
-    default: auto
-  kubeconfig_context:
-    description: The role's C(eks_kubeconfig_context).
-    type: str
-    version_added: 0.2.0
-  releases:
-    description: The role's C(eks_releases).
-    type: raw
-    version_added: 0.2.0
-  manifests:
-    description: The role's C(eks_manifests).
-    type: raw
-    version_added: 0.2.0
-  require_verified:
-    description: The role's C(eks_require_verified).
-    type: bool
-    version_added: 0.2.0
-    default: false
-  helm_version:
-    description: The role's C(eks_helm_version).
-    type: raw
-    version_added: 0.2.0
-  step_timeout:
-    description: The role's C(eks_wait_timeout).
-    type: int
-    version_added: 0.2.0
-    default: 3600
-  gate_timeout:
-    description: The role's C(eks_gate_timeout).
-    type: int
-    version_added: 0.2.0
-    default: 600
-  gate:
-    description: Whether an upgrade of the control plane needs a green gate.
-    type: bool
-    default: false
-    version_added: 0.2.0
-  stray_regions:
-    description: The regions in variables that look like misspellings of C(eks_region). The action plugin sets it.
-    type: dict
-    version_added: 0.2.0
+    version_added: 0.3.0
   notes:
     description: What the conversion of the eksctl file has to warn of. The action plugin sets it.
     type: list
@@ -199,19 +33,20 @@ options:
     type: list
     elements: str
     version_added: 0.2.0
-  variable_names:
-    description: The names of all variables that start with C(eks_), among which misspellings are looked for.
+  stray_network_variables:
+    description: The variables that look like they name a network, and do not. The action plugin sets it.
     type: list
     elements: str
-    version_added: 0.2.0
-extends_documentation_fragment: [nodeready.aws.aws, nodeready.aws.cluster, nodeready.aws.findings]
+    version_added: 0.3.0
+extends_documentation_fragment: [nodeready.aws.aws]
 """
 
 EXAMPLES = r"""
 - name: See what the role would need for a cluster
   nodeready.aws.eks_plan:
-    name: ci
-    subnets: "{{ subnets }}"
+  vars:
+    eks_cluster_name: ci
+    eks_subnets: "{{ subnets }}"
 """
 
 RETURN = r"""
@@ -231,14 +66,25 @@ current_version:
   version_added: 0.2.0
 unlisted:
   description: A line for each kind of thing that exists, is not listed in the role's variables, and stays.
-  returned: when O(state=present)
+  returned: success
   type: list
   elements: str
   version_added: 0.2.0
+behind:
+  description: A sentence on each node group that stays on an older Kubernetes version than the control plane.
+  returned: success
+  type: list
+  elements: str
+  version_added: 0.3.0
 region:
   description: The cluster's region.
   returned: success
   type: str
+account:
+  description: The id of the cluster's account.
+  returned: success
+  type: str
+  version_added: 0.3.0
 changes:
   description: A line for each thing that the role would change.
   returned: success
@@ -246,12 +92,12 @@ changes:
   elements: str
   version_added: 0.2.0
 steps:
-  description: The options of each task of the role, by the name of its step. A step that is not needed is left out.
+  description: What each of the role's tasks fetches its options by. A task that is not needed is left out.
   returned: success
   type: dict
   version_added: 0.2.0
 state:
-  description: The value of O(state).
+  description: The value of C(eks_state).
   returned: success
   type: str
   version_added: 0.2.0
@@ -261,74 +107,30 @@ findings:
   type: list
   elements: dict
   version_added: 0.2.0
-exists:
-  description: Whether the cluster exists.
-  returned: success
-  type: bool
-owned:
-  description: Whether the role created or adopted the cluster, or is about to.
-  returned: success
-  type: bool
-iam_roles:
-  description: The purposes of the IAM roles to make or complete, or to delete.
+billed:
+  description: A sentence on each kind of thing that a teardown or a stop leaves, and that costs money.
   returned: success
   type: list
   elements: str
-auto_mode:
-  description: Whether the cluster will use Auto Mode.
-  returned: when O(state=present)
-  type: bool
-cni_policy:
-  description: Whether the node role needs the CNI's policy, because vpc-cni has no identity of its own.
-  returned: when O(state=present)
-  type: bool
-cluster:
-  description: Options for M(nodeready.aws.eks_cluster).
-  returned: when O(state=present)
-  type: dict
-nodegroups:
-  description: Options for M(nodeready.aws.eks_nodegroups).
-  returned: when O(state=present)
-  type: dict
-addons:
-  description: The add-ons that go before the nodes and after them.
-  returned: when O(state=present)
-  type: dict
-storage:
-  description: Whether the cluster gets a default StorageClass.
-  returned: when O(state=present)
-  type: bool
-gate:
-  description: Options for M(nodeready.aws.eks_cluster_ready).
-  returned: when O(state=present)
-  type: dict
-gate_between_steps:
-  description: Whether this is an upgrade of a cluster that has nodes.
-  returned: when O(state=present)
-  type: bool
-orphans:
-  description: The C(load_balancers) and C(volumes) that deleting the cluster leaves behind.
-  returned: when O(state=absent)
-  type: dict
+  version_added: 0.3.0
 """
 
 from ..module_utils._aws.options import AWS_OPTIONS
+from ..module_utils._core.limits import MOST_MANIFEST_BYTES, MOST_VALUES_BYTES
 from ..module_utils._core.module import run_as_module
 from ..module_utils._core.task import Task
-from ..module_utils._role.groups import user_data_in
 from ..module_utils._role.task import plan_role
-from ..module_utils._role.variables import ROLE_OPTIONS
 
+_MOST_BYTES = 2 * (MOST_MANIFEST_BYTES + MOST_VALUES_BYTES)
 OPTIONS = {
     **AWS_OPTIONS,
-    **ROLE_OPTIONS,
-    "gate": {"type": "bool", "default": False},
-    "stray_regions": {"type": "dict"},
-    "notes": {"type": "list", "elements": "str"},
+    "variables": {"type": "raw", "no_log": True, "context": {"document": True, "most": _MOST_BYTES}},
+    "unstated": {"type": "list", "elements": "str"},
+    "notes": {"type": "list", "elements": "str", "context": {"words": ""}},
     "skipped_tags": {"type": "list", "elements": "str"},
-    "variable_names": {"type": "list", "elements": "str"},
+    "stray_network_variables": {"type": "list", "elements": "str"},
 }
-TASK = Task(OPTIONS, plan_role, masked=lambda params, values: values | user_data_in(params))
+TASK = Task(OPTIONS, plan_role, verbatim=("steps", "state", "name", "region", "account"))
 
 
 def main() -> None:

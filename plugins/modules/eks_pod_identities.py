@@ -105,15 +105,16 @@ purged:
 
 from ..module_utils._aws.options import AWS_OPTIONS
 from ..module_utils._core.module import run_as_module
-from ..module_utils._core.options import IGNORE_OPTION
+from ..module_utils._core.options import IGNORE_OPTION, NAME_OPTION
 from ..module_utils._core.task import Task
+from ..module_utils._identity.spec import IDENTITIES_TRAITS
 from ..module_utils._identity.task import manage_identities
 
 OPTIONS = {
     **AWS_OPTIONS,
-    "cluster_name": {"type": "str", "required": True},
+    "cluster_name": NAME_OPTION,
     "ignore": IGNORE_OPTION,
-    "pod_identities": {"type": "list", "elements": "dict"},
+    "pod_identities": {"type": "list", "elements": "dict", "context": IDENTITIES_TRAITS},
     "purge": {"type": "bool", "default": False},
     "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
     "path": {"type": "str"},

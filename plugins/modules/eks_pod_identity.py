@@ -103,6 +103,13 @@ options:
     description: With the preset V(karpenter), more managed policies for the role of its nodes. They are only added.
     type: list
     elements: str
+  node_subnets:
+    description:
+      - With the preset V(karpenter), the subnets that get the tag C(karpenter.sh/discovery). The default is the
+        cluster's private ones, or all of its subnets if it has none.
+    type: list
+    elements: str
+    version_added: 0.3.0
   node_cni_policy:
     description: With the preset V(karpenter), give its nodes the CNI's rights. Turn it off if the CNI has its own role.
     type: bool
@@ -196,14 +203,14 @@ karpenter:
 
 from ..module_utils._aws.options import AWS_OPTIONS
 from ..module_utils._core.module import run_as_module
-from ..module_utils._core.options import IGNORE_OPTION
+from ..module_utils._core.options import IGNORE_OPTION, NAME_OPTION
 from ..module_utils._core.task import Task
 from ..module_utils._identity.spec import IDENTITY_OPTIONS
 from ..module_utils._identity.task import manage_identity
 
 OPTIONS = {
     **AWS_OPTIONS,
-    "cluster_name": {"type": "str", "required": True},
+    "cluster_name": NAME_OPTION,
     "ignore": IGNORE_OPTION,
     **IDENTITY_OPTIONS,
     "settle_seconds": {"type": "int", "default": 10},

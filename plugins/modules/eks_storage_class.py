@@ -54,12 +54,13 @@ parameters:
 
 from ..module_utils._aws.options import AWS_OPTIONS
 from ..module_utils._core.module import run_as_module
+from ..module_utils._core.options import NAME_OPTION
 from ..module_utils._core.task import Task
 from ..module_utils._storage.task import manage_storage_class
 
 OPTIONS = {
     **AWS_OPTIONS,
-    "cluster_name": {"type": "str", "required": True},
+    "cluster_name": NAME_OPTION,
     "volume_tags": {"type": "dict"},
 }
 TASK = Task(OPTIONS, manage_storage_class)

@@ -54,6 +54,15 @@ options:
     description: Tags to add to every part. C(Name) goes on the VPC alone.
     type: dict
     aliases: [resource_tags]
+  wait:
+    description:
+      - With V(false), the task returns once the subnets exist and the NAT gateways and endpoints are asked for, so that
+        a control plane can be made meanwhile. Run it again with V(true), which adds the routes, before nodes start.
+      - With V(false), a deletion only asks for the NAT gateways and endpoints to go, which they may while EKS deletes
+        the network's cluster. Run it again with V(true), which deletes the rest.
+    type: bool
+    default: true
+    version_added: 0.3.0
   wait_timeout:
     description: Seconds for the whole task.
     type: int
@@ -144,7 +153,7 @@ nat_addresses:
 
 from ..module_utils._aws.options import AWS_OPTIONS
 from ..module_utils._core.module import run_as_module
-from ..module_utils._core.options import IGNORE_OPTION
+from ..module_utils._core.options import IGNORE_OPTION, NAME_OPTION
 from ..module_utils._core.task import Task
 from ..module_utils._vpc.spec import VPC_OPTIONS
 from ..module_utils._vpc.task import manage_vpc
@@ -152,9 +161,10 @@ from ..module_utils._vpc.task import manage_vpc
 OPTIONS = {
     **AWS_OPTIONS,
     **VPC_OPTIONS,
-    "name": {"type": "str", "required": True},
+    "name": NAME_OPTION,
     "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
     "ignore": IGNORE_OPTION,
+    "wait": {"type": "bool", "default": True},
     "wait_timeout": {"type": "int", "default": 1200},
 }
 TASK = Task(OPTIONS, manage_vpc)

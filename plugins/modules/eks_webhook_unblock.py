@@ -88,11 +88,10 @@ from ..module_utils._aws.options import AWS_OPTIONS
 from ..module_utils._core.module import run_as_module
 from ..module_utils._core.options import KUBERNETES_OPTIONS
 from ..module_utils._core.task import Task
-from ..module_utils._kube.kubeconfig.secrets import only_credentials
 from ..module_utils._unblock.task import run_unblock
 
 OPTIONS = {**AWS_OPTIONS, **KUBERNETES_OPTIONS, "wait_timeout": {"type": "int", "default": 900}}
-TASK = Task(OPTIONS, run_unblock, required_by={"context": "kubeconfig"}, masked=only_credentials)
+TASK = Task(OPTIONS, run_unblock, required_by={"context": "kubeconfig"})
 
 
 def main() -> None:

@@ -4,26 +4,21 @@ from __future__ import annotations
 
 import contextlib
 import grp
-import json
 import logging
 import os
 import pwd
 import signal
 import stat
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
-from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
-from ansible.module_utils.common.parameters import remove_values
-from ansible.module_utils.errors import UnsupportedError
 from ansible.release import __version__ as core_version
 from ansible.utils import unsafe_proxy
 
 from ..module_utils._core.interrupts import Interrupts
-from ..module_utils._core.spellings import respelt
-from ..module_utils._core.task import Task
-from ..module_utils._core.values import Json, as_text, minor
+from ..module_utils._core.task import Progress, Task
+from ..module_utils._core.values import Json, minor
 
 # Imports only. A session or a thread would not survive the fork.
 with contextlib.suppress(ImportError):
@@ -31,45 +26,18 @@ with contextlib.suppress(ImportError):
 
 
 def run_in_worker(
-    task: Task,
-    name: str,
-    arguments: Json,
-    playbook: int,
-    show: Callable[[str], None] | None,
-    *,
-    check_mode: bool,
-    diff_mode: bool,
+    task: Task, arguments: Json, playbook: int, progress: Progress | None, *, check_mode: bool, diff_mode: bool
 ) -> Any:
-    """Validate the arguments as AnsibleModule does, run the task, and return its result with no_log values masked.
-
-    Raise InputError for an argument that cannot be read.
-    """
-    checked = ArgumentSpecValidator(task.options, required_by=task.required_by).validate(
-        respelt(arguments, task.options)
-    )
-    params, masked = checked.validated_parameters, checked._no_log_values
-    interrupts = Interrupts(parents=[playbook])
-    if checked.error_messages:
-        prefix = (
-            f"Unsupported parameters for ({name}) module: " if isinstance(checked.errors[0], UnsupportedError) else ""
-        )
-        result = {"failed": True, "msg": prefix + checked.errors.msg}
-    else:
-        masked = task.masked(params, masked)
-        with _libraries_silenced():
-            result = task.run(
-                params, masked, interrupts, show or (lambda line: None), check_mode=check_mode, diff_mode=diff_mode
-            )
+    """Run the task and return its result. Raise InputError for an argument that is not valid."""
+    params, interrupts = task.read(arguments), Interrupts(parents=[playbook], alarm=True)
+    with _libraries_silenced():
+        result = task.run(params, interrupts, progress, check_mode=check_mode, diff_mode=diff_mode)
     if interrupts.signal_number:
         # What was temporary is undone, so the worker may now end as Ansible meant it to.
         signal.raise_signal(interrupts.signal_number)
-    if not result.get("warnings"):
-        result.pop("warnings", None)
-    result.update(_file_details(result.get("path")))
-    # Masked first, so that large manifests are not copied only to be dropped.
-    invocation = {"module_args": remove_values(params, masked)}
-    result = json.loads(as_text({**remove_values(json.loads(as_text(result)), masked), "invocation": invocation}))
-    return as_data(result)
+    if not result["warnings"]:
+        del result["warnings"]
+    return as_data({**result, **_file_details(result.get("path"))})
 
 
 def as_data(result: Json) -> Any:

@@ -8,13 +8,15 @@ from importlib.metadata import version
 
 from tests.sandbox import Sandbox
 
-from . import doctor, gate, nodegroups, releases, role
+from . import doctor, gate, nodegroups, patching, releases, role
 from .bench import Bench
 
 CASES = {
     "unchanged": nodegroups.ten_unchanged,
     "role": role.unchanged,
+    "from-a-name": role.from_a_name,
     "new": nodegroups.five_new,
+    "patching": patching.ten_nodes,
     "kubernetes-delay": gate.kubernetes_delay,
     "aws-delay": nodegroups.aws_delay,
     "failure": nodegroups.failing_group,

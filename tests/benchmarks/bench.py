@@ -1,7 +1,7 @@
 """Runs and measures whole playbooks, this collection's and its peers', on one sandbox."""
 
+import functools
 import json
-import os
 import statistics
 import subprocess
 import sys
@@ -37,6 +37,14 @@ class Bench:
         self.quick = quick
         self.released = Path(directory) / "released"
         export_release(self.released)
+        # Ours runs from a built package, as a user's does.
+        self.built = Path(directory) / "built"
+        galaxy = functools.partial(subprocess.run, check=True, stdin=subprocess.DEVNULL, capture_output=True)
+        galaxy(["ansible-galaxy", "collection", "build", "--output-path", directory, HERE.parents[1]])
+        (package,) = Path(directory).glob("*.tar.gz")
+        galaxy(
+            ["ansible-galaxy", "collection", "install", "--offline", "--force", "--no-deps", "-p", self.built, package]
+        )
         self.sandbox = sandbox
         self.repeats = repeats
         self._playbooks = Playbooks(directory)
@@ -53,9 +61,14 @@ class Bench:
 
     def run(self, tasks, *flags, succeeds=True, meanwhile=None, collections=None):
         """`meanwhile` is called while the playbook runs. `collections` holds another version of this collection."""
-        paths = f"{collections or os.environ['ANSIBLE_COLLECTIONS_PATH']}:{self._peers}"
+        paths = f"{collections or self.built}:{self._peers}"
         started = time.monotonic()
-        running = self._playbooks.start(tasks, *flags, env={"ANSIBLE_COLLECTIONS_PATH": paths}, under=_MEMORY_METER)
+        running = self._playbooks.start(
+            tasks,
+            *flags,
+            env={"ANSIBLE_COLLECTIONS_PATH": paths, "ANSIBLE_PIPELINING": "false"},
+            under=_MEMORY_METER,
+        )
         try:
             if meanwhile:
                 meanwhile()

@@ -1,9 +1,14 @@
 """The gate, beside kubernetes.core."""
 
 import contextlib
+import gc
 import http.client
 import time
 
+from ansible_collections.nodeready.aws.plugins.module_utils._core.wait import Deadline
+from ansible_collections.nodeready.aws.plugins.module_utils._kube.kubeconfig.connect import connect_kubeconfig
+from ansible_collections.nodeready.aws.plugins.module_utils._scheduling.pod_fields import read_pod_fields
+from ansible_collections.nodeready.aws.plugins.module_utils._scheduling.pods import RunningPodParser
 from tests.sandbox import CHARTS, wait_until
 
 from .bench import row
@@ -62,6 +67,23 @@ def raw_list(cluster):
     return time.monotonic() - started
 
 
+def _compare_readers(bench, cluster):
+    kube, path = connect_kubeconfig(str(cluster.kubeconfig), None, Deadline(600)), "/api/v1/pods"
+    gc.set_threshold(100_000)  # As in a task.
+
+    def timed(read):
+        started = time.monotonic()
+        read()
+        return time.monotonic() - started
+
+    plain, packed = bench.side_by_side(
+        lambda: timed(lambda: kube.cached_items(path, RunningPodParser())),
+        lambda: timed(lambda: kube.cached_fields(path, read_pod_fields, RunningPodParser())),
+    )
+    text = f"{packed:.1f} s, {plain / packed:.1f}x"
+    row("Reading those pods as protobuf, against JSON", f"{plain:.1f} s", text, "faster", packed < plain)
+
+
 def at_scale(bench, cluster, nodes):
     cluster.add_nodegroup("general")
     cluster.wait_for_dns()
@@ -84,6 +106,7 @@ def at_scale(bench, cluster, nodes):
             "1.5 times, 100 MB",
             met,
         )
+        _compare_readers(bench, cluster)
     if bench.quick:
         return
     ours, plain = bench.median(judged), bench.median([gate_task(cluster)])

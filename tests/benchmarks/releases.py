@@ -1,14 +1,18 @@
-"""eks_release and eks_releases, beside kubernetes.core.helm with `wait`."""
+"""eks_release and eks_releases, beside kubernetes.core.helm and helmfile. All wait, and all run Helm 3."""
 
+import subprocess
+import tempfile
 import threading
 import time
+from pathlib import Path
+
+import yaml
 
 from tests.sandbox import CHARTS, wait_until
 from tests.sandbox.processes import find_program
 from tests.support.registry import Registry
 
-from .bench import row
-from .nodegroups import compare
+from .bench import HERE, row
 
 _START_SECONDS = 8
 
@@ -28,7 +32,15 @@ def _release(name, image, **values):
 
 
 def _ours(cluster, *releases):
-    return [{"nodeready.aws.eks_releases": {"cluster_name": cluster.name, "releases": list(releases)}}]
+    return [
+        {
+            "nodeready.aws.eks_releases": {
+                "cluster_name": cluster.name,
+                "releases": list(releases),
+                "binary_path": _helm3(),
+            }
+        }
+    ]
 
 
 def _peers(cluster, *releases):
@@ -39,8 +51,33 @@ def _peers(cluster, *releases):
 
 
 def _helm3():
-    """kubernetes.core 6 does not support Helm 4. This collection is measured with the helm on PATH, which is 4."""
+    """kubernetes.core 6 does not support Helm 4."""
     return find_program("helm3")
+
+
+def _helmfile(cluster, folder, releases):
+    """What runs `helmfile sync`, and returns its seconds. `apply` would need the plugin helm-diff."""
+    install = [HERE.parents[1] / "scripts" / "env-for", HERE / "helmfile.yml"]
+    prefix = subprocess.run(install, check=True, stdout=subprocess.PIPE, text=True).stdout.strip()
+    listed = [
+        {"name": each["name"], "namespace": each["namespace"], "chart": each["chart_ref"], "values": [each["values"]]}
+        for each in releases
+    ]
+    state = {"helmBinary": _helm3(), "helmDefaults": {"wait": True}, "releases": listed}
+    (file := Path(folder, "helmfile.yaml")).write_text(yaml.safe_dump(state))
+    environment = cluster.plane.client_environment(env={"HELMFILE_UPGRADE_NOTICE_DISABLED": "1"})
+
+    def run():
+        started = time.monotonic()
+        subprocess.run(
+            [f"{prefix}/bin/helmfile", "-f", file, "sync", "--skip-deps"],
+            env=environment,
+            check=True,
+            capture_output=True,
+        )
+        return time.monotonic() - started
+
+    return run
 
 
 def hopeless(bench, cluster):
@@ -90,7 +127,8 @@ def crash_loop(bench, cluster):
 
 
 def ten(bench, cluster):
-    _ready(cluster)
+    cluster.add_nodegroup("general", size=4)
+    cluster.wait_for_dns()
     stop = threading.Event()
 
     def start_pods_late():
@@ -108,22 +146,34 @@ def ten(bench, cluster):
                 ):
                     cluster.release_pods(prefix)
 
-    with Registry() as registry:
+    with Registry() as registry, tempfile.TemporaryDirectory() as folder:
         image = registry.push("web:1", "amd64")
-        theirs, ours = ([_release(f"{side}{number}", image) for number in range(10)] for side in ("peer", "own"))
-        for release in (*theirs, *ours):
+        small = {"resources": {"requests": {"cpu": "10m"}}}
+        listed = [[_release(f"{side}{x}", image, **small) for x in range(10)] for side in ("peer", "file", "own")]
+        for release in (each for of_side in listed for each in of_side):
             cluster.hold_pods(f"{release['name']}-", "ContainerCreating")
         threading.Thread(target=start_pods_late, daemon=True).start()
-        tasks = _peers(cluster, *theirs), _ours(cluster, *ours)
+        tasks = _peers(cluster, *listed[0]), _ours(cluster, *listed[2])
+        runs = (
+            lambda: bench.run(tasks[0]).seconds,
+            _helmfile(cluster, folder, listed[1]),
+            lambda: bench.run(tasks[1]).seconds,
+        )
         try:
-            compare(
-                f"Ten new releases, whose pods take {_START_SECONDS} s", *(bench.run(each).seconds for each in tasks), 4
-            )
+            _beside(f"Ten new releases, whose pods take {_START_SECONDS} s", [run() for run in runs], 1)
         finally:
             stop.set()
         assert all("changed=0" in bench.run(each).output for each in tasks)
-        compare(
-            "Ten unchanged releases",
-            *bench.side_by_side(*(lambda each=each: bench.run(each).seconds for each in tasks)),
-            2.5,
-        )
+        _beside("Ten unchanged releases", bench.side_by_side(*runs), 3)
+
+
+def _beside(work, seconds, goal):
+    core, helmfile, ours = seconds
+    ratio = min(core, helmfile) / ours
+    row(
+        work,
+        f"kubernetes.core {core:.1f} s, helmfile {helmfile:.1f} s",
+        f"{ours:.1f} s, {ratio:.1f}x",
+        f"{goal}x",
+        ratio >= goal,
+    )

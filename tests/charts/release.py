@@ -80,6 +80,40 @@ class Release:
             wait_timeout=timeout,
         )
 
+    def converge(self):
+        """Return what eks_release makes of it, once the cluster stands still."""
+        result = run_module(
+            "eks_release",
+            cluster_name=self.cluster.name,
+            name=self.chart.name,
+            namespace=self.chart.namespace,
+            create_namespace=True,
+            chart_ref=str(self.chart.path),
+            values_files=[str(self._values)],
+            binary_path=HELM_PROGRAMS[self._version],
+            check_images=False,
+            settle=0,
+            wait_timeout=120,
+        )
+        watch.settle(self.cluster)
+        return result
+
+    def meddle(self):
+        """Give a Deployment another image and delete a Service, as a person would. Return whether there was either."""
+
+        def own(kind):
+            listed = self.cluster.kube.list(kind, self.chart.namespace)
+            named = (x["metadata"] for x in listed)
+            return [
+                x["name"] for x in named if x.get("annotations", {}).get("meta.helm.sh/release-name") == self.chart.name
+            ][:1]
+
+        commands = [["set", "image", f"deployment/{name}", "*=other:1"] for name in own("Deployment")]
+        commands += [["delete", "service", name, "--wait"] for name in own("Service")]
+        for command in commands:
+            self.cluster.kubectl("-n", self.chart.namespace, *command, check=True)
+        return bool(commands)
+
     def install(self, change=None):
         """Install or upgrade, and return the Outcome."""
         flags = ["--create-namespace", "--wait", f"--timeout={_HELM_TIMEOUT}", "--debug"]

@@ -10,7 +10,7 @@ from . import post_renderer, remedies, watch
 from .release import Release, StepError
 from .results import RED, Row, Verdict
 
-SCENARIOS = ("install", "upgrade", "retry")
+SCENARIOS = ("install", "upgrade", "retry", "converge")
 _DEFAULT_CLASS = {
     "apiVersion": "storage.k8s.io/v1",
     "kind": "StorageClass",
@@ -29,7 +29,7 @@ class Options:
     gate_timeout: int = 90
 
 
-def _new_cluster(sandbox):
+def new_cluster(sandbox):
     sandbox.timing.instant()
     cluster = sandbox.create_cluster("test")
     # Two nodes in each zone, so that a pod with a volume has another node to go to.
@@ -52,7 +52,12 @@ class Trial:
     def run(self):
         """Return a Row for each step."""
         wanted = self._options.scenarios
-        for steps, scenario in ((("install", "upgrade"), self._install_and_upgrade), (("retry",), self._retry)):
+        scenarios = {
+            ("install", "upgrade"): self._install_and_upgrade,
+            ("retry",): self._retry,
+            ("converge",): self._converge,
+        }
+        for steps, scenario in scenarios.items():
             self._step = next((step for step in steps if step in wanted), None)
             if self._step:
                 try:
@@ -69,7 +74,7 @@ class Trial:
         """The chart's release on a new cluster that has what it needs."""
         try:
             with tempfile.TemporaryDirectory(prefix="nodeready-charts-") as folder:
-                cluster = _new_cluster(self._sandbox)
+                cluster = new_cluster(self._sandbox)
                 for need in self._chart.needs:
                     outcome = Release(cluster, need, self._version, Path(folder)).install()
                     if not outcome.installed:
@@ -113,6 +118,21 @@ class Trial:
         if self._rows[-1].gate == RED and remedies.commands(result.get("findings", [])):
             self._step = "remedy"
             self._follow_remedy()
+
+    def _converge(self):
+        with self._release() as release:
+            first = release.converge()
+            warnings = list(first["warnings"])
+            if first["failed"]:
+                self._record(verdict=Verdict.of(first), installed=False, note=first["msg"])
+                return
+            for what, changes in (("second run", False), ("run after edits", True), ("run after the repair", False)):
+                is_due = changes and release.meddle()
+                result = release.converge()
+                if result["failed"] or result["changed"] != is_due:
+                    raise StepError(f"The {what} says: {result['msg']}")
+                warnings += result["warnings"]
+            self._record(verdict=Verdict.of(first), installed=True, note=" ".join(dict.fromkeys(warnings)))
 
     def _follow_remedy(self):
         """Start anew: a user follows the remedy instead of running helm, and helm's attempt has changed the cluster."""

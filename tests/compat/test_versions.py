@@ -102,7 +102,9 @@ def test_a_cluster_is_created_used_and_deleted_in_the_worker_and_by_modules(play
         deleted = passed(play("nodeready.aws.cluster", env=env, **variables, eks_state="absent"))
         assert leftovers(sandbox) == NOTHING
         for run in (created, again, deleted):
-            assert run.tasks and run.ran_as_module == (run.tasks if as_module else set())
+            # The plan knows the result of unchanged add-ons.
+            known = {task for task in run.tasks if run is again and "add-ons" in task}
+            assert run.tasks and run.ran_as_module == (run.tasks - known if as_module else set())
         # Two clusters differ in their ids, ports and times, so the values are compared by the next test.
         results = created.results + again.results + deleted.results
         return [(each.task, each.values["changed"], key_paths(each.values)) for each in results]
@@ -131,7 +133,9 @@ def test_ansibles_keywords_give_the_same_results_in_the_worker_and_in_a_module(p
         # The cluster is in another region, which only module_defaults and the task's environment name.
         env = {"AWS_REGION": "us-west-2", "AWS_DEFAULT_REGION": "us-west-2"}
         run = passed(play(HERE / "keywords.yml", *flags, env=env, **variables))
-        assert run.ran_as_module == (run.tasks if as_module else {"Run under async", "Run on a remote host"})
+        # An invalid option is refused on the controller.
+        modules = run.tasks - {"Fail on an invalid option"}
+        assert run.ran_as_module == (modules if as_module else {"Run under async", "Run on a remote host"})
         assert user.secret_key not in run.output
         assert user.arn in {call.caller for call in sandbox.calls}
         return [(each.task, {key: each.values[key] for key in each.values.keys() - VOLATILE}) for each in run.results]

@@ -7,6 +7,7 @@ import os
 import pytest
 from botocore.loaders import JSONFileLoader
 
+from ansible_collections.nodeready.aws.plugins.module_utils._core.context import Context
 from tests.sandbox import Sandbox
 from tests.sandbox.loopback import is_ambient
 from tests.sandbox.playbook import Playbooks
@@ -61,3 +62,11 @@ def playbook(sandbox, tmp_path_factory):
     playbooks = Playbooks(tmp_path_factory.mktemp("playbooks"))
     yield playbooks
     playbooks.close()
+
+
+@pytest.fixture
+def progress(monkeypatch):
+    """The progress lines of the modules that run in this process."""
+    lines = []
+    monkeypatch.setattr(Context, "progress", lambda context, line: lines.append(line))
+    return lines

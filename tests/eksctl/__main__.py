@@ -13,10 +13,10 @@ from .parsers import parse_as_role
 SUFFIXES = (".json", ".yaml", ".yml")
 
 
-def judge(path):
+def judge(path, as_managed=False):
     """Return the verdict on a file, a summary in one line, and the details."""
     try:
-        converted = convert(path.read_bytes())
+        converted = convert(path.read_bytes(), as_managed=as_managed)
     except InputError as error:
         return "refused", ", ".join(error.result.get("refused", [str(error)])), str(error)
     try:
@@ -30,13 +30,14 @@ def main(argv=None):
     parser = argparse.ArgumentParser(prog="python -m tests.eksctl", description=__doc__)
     parser.add_argument("folder", type=Path, help="holds files that end in .yaml, .yml or .json")
     parser.add_argument("--verbose", action="store_true", help="also print the variables and notes, or the reasons")
+    parser.add_argument("--as-managed", action="store_true", help="read nodeGroups as managed groups")
     given = parser.parse_args(argv)
     paths = sorted(path for path in given.folder.glob("*") if path.suffix in SUFFIXES and path.is_file())
     if not paths:
         parser.error(f"{given.folder} is no folder with files that end in {', '.join(SUFFIXES)}.")
     width, converted = max(len(path.name) for path in paths), 0
     for path in paths:
-        verdict, summary, details = judge(path)
+        verdict, summary, details = judge(path, given.as_managed)
         converted += verdict == "converts"
         print(f"{path.name:{width}}  {verdict:8}  {summary}".rstrip())
         if given.verbose:

@@ -9,7 +9,9 @@ import yaml
 
 from ansible_collections.nodeready.aws.plugins.module_utils._kube import kinds
 
-from .policies import POLICIES, policy
+from . import role
+from .policies import POLICIES, one_cluster_policy, policy
+from .safety import safety_page
 from .variables import variables_page
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -30,7 +32,9 @@ _TITLES = {
     "_vpc": "The network",
     "_doctor": "The doctor",
     "_release": "Releases",
+    "_orphans": "Leftovers",
     "_role": "The role",
+    "_core": "Variables",
 }
 _INTRODUCTION = """<!-- Made by `make generate` from each CODES in the source. -->
 # Findings
@@ -74,6 +78,10 @@ def cluster_role(purpose, comment):
 
 FILES = {
     ROOT / "docs" / "findings.md": findings_page,
+    ROOT / "docs" / "safety.md": lambda: safety_page(ROOT / "docs" / "safety.md"),
+    role.SPEC: role.argument_specs,
+    role.DEFAULTS: role.defaults,
+    role.MAIN: role.main_tasks,
     ROOT / "docs" / "variables.md": variables_page,
     ROOT / "docs" / "permissions" / "gate-clusterrole.yml": lambda: cluster_role(
         "gate", "Read-only. It gives no access to Secrets, and to no ConfigMap but aws-auth."
@@ -83,8 +91,9 @@ FILES = {
     ),
     ROOT / "docs" / "permissions" / "doctor-clusterrole.yml": lambda: cluster_role(
         "doctor",
-        "Read-only. For eks_doctor, on top of nodeready-gate. Releases are seen only with `list` on Secrets too.",
+        "Read-only. For eks_doctor, on top of nodeready-gate. doctor.md says what stays unseen with these.",
     ),
+    ROOT / "docs" / "permissions" / "one-cluster-policy.json": one_cluster_policy,
     UTILS / "_core" / "code_names.py": code_names,
     **{ROOT / "docs" / "permissions" / f"{name}-policy.json": functools.partial(policy, name) for name in POLICIES},
 }

@@ -1,4 +1,5 @@
 from . import FILES
 
 for path, content in FILES.items():
-    path.write_text(content())
+    text = content()
+    path.write_text(text)

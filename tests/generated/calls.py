@@ -10,9 +10,9 @@ PLUGINS = Path(__file__).resolve().parents[2] / "plugins"
 # Where two services have an operation of one name, the first is meant, unless the call or its file names a service.
 SERVICES = (
     *("eks", "iam", "elbv2", "ec2", "autoscaling", "cloudformation", "kms", "ecr", "freetier", "sts", "logs"),
-    *("sqs", "events", "service-quotas"),
+    *("sqs", "events", "service-quotas", "ssm", "elb"),
 )
-IAM_PREFIXES = {"elbv2": "elasticloadbalancing", "service-quotas": "servicequotas"}
+IAM_PREFIXES = {**dict.fromkeys(("elb", "elbv2"), "elasticloadbalancing"), "service-quotas": "servicequotas"}
 
 
 @functools.cache

@@ -1,6 +1,7 @@
 """IAM policies: the calls that the source makes, and what AWS demands of the caller on top of them."""
 
 import json
+import re
 
 from .calls import PLUGINS, module_actions
 
@@ -100,3 +101,48 @@ def policy(name):
         if actions
     ]
     return json.dumps({"Version": "2012-10-17", "Statement": allowed}, indent=2) + "\n"
+
+
+def one_cluster_policy():
+    """What keeps a caller with the role's policy from changing any cluster but CLUSTER in REGION."""
+    granted = {each for statement in json.loads(policy("role"))["Statement"] for each in statement["Action"]}
+
+    def writes(service, word=""):
+        return sorted(
+            each for each in granted if each.startswith(f"{service}:") and word in each and not _is_read(each)
+        )
+
+    def verbs(service):
+        """Their patterns keep the policy below IAM's limit."""
+        return sorted({re.match("[A-Z][a-z]+", each.partition(":")[2])[0] for each in writes(service)})
+
+    def unless_tagged(sid, service, tag, *values):
+        key = f"aws:ResourceTag/{tag}"
+        actions = [f"{each}:{verb}*" for each in service for verb in verbs(each)]
+        others = {"Null": {key: "false"}, "StringNotEquals": {key: ["CLUSTER", *values]}}
+        return {"Sid": sid, "Effect": "Deny", "Action": actions, "Resource": "*", "Condition": others}
+
+    def unless_named(sid, actions, *own):
+        return {"Sid": sid, "Effect": "Deny", "Action": actions, "NotResource": [f"arn:*:{each}" for each in own]}
+
+    parts = ("access-entry", "addon", "fargateprofile", "nodegroup", "podidentityassociation")
+    in_eks = ["eks:REGION:*:cluster/CLUSTER", *(f"eks:REGION:*:{each}/CLUSTER/*" for each in parts)]
+    of_roles = [each for each in writes("iam", "Role") if "Profile" not in each and each != _SERVICE_ROLE]
+    balancing = ("ec2", "elasticloadbalancing")
+    statements = [
+        # EKS judges a new cluster by no name.
+        unless_named("OtherClusters", [each for each in writes("eks") if each != "eks:CreateCluster"], *in_eks),
+        unless_named("OtherRoles", of_roles, "iam::*:role/eks-CLUSTER-REGION-*", "iam::*:role/*/eks-CLUSTER-REGION-*"),
+        unless_named(
+            "OtherLogs", writes("logs"), *(f"logs:REGION:*:log-group:/aws/eks/CLUSTER/cluster{x}" for x in ("", ":*"))
+        ),
+        unless_named("OtherQueues", writes("sqs"), "sqs:REGION:*:eks-CLUSTER-karpenter"),
+        unless_named("OtherRules", writes("events"), "events:REGION:*:rule/eks-CLUSTER-karpenter-*"),
+        unless_tagged("OtherNetworks", ["ec2"], "nodeready.aws/network"),
+        unless_tagged("OtherTemplatesAndProviders", ["ec2", "iam"], "nodeready.aws/cluster", "REGION/CLUSTER"),
+        unless_tagged("OtherGroups", ["ec2"], "aws:eks:cluster-name"),
+        unless_tagged("OtherInstances", ["ec2"], "eks:eks-cluster-name"),
+        unless_tagged("OtherVolumes", ["ec2"], "KubernetesCluster"),
+        unless_tagged("OtherBalancers", balancing, "elbv2.k8s.aws/cluster"),
+    ]
+    return json.dumps({"Version": "2012-10-17", "Statement": statements}, indent=2) + "\n"

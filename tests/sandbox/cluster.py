@@ -6,7 +6,7 @@ from pathlib import Path
 from .eks.api import issue
 from .eks.clusters import dead_endpoint, publish_endpoint
 from .kube import bulk
-from .kube.client import is_ready
+from .kube.client import has_unready_taint, is_ready
 from .kube.fault_proxy import FaultProxy
 from .kube.kubelet import Machine
 from .kube.statuses import NO_NETWORK, PHASES, ZONE_LABEL, node_manifest
@@ -58,6 +58,10 @@ class Cluster:
     @property
     def kubelet(self):
         return self._simulation.kubelet
+
+    @property
+    def real_kubelets(self):
+        return self._simulation.real_kubelets
 
     @property
     def webhooks(self):
@@ -164,6 +168,10 @@ class Cluster:
         self.wait(counted, "the disruption budget of coredns")
         for daemon_set in self.kube.list("DaemonSet", "kube-system"):
             self.kube.wait_rolled_out("DaemonSet", daemon_set["metadata"]["name"], "kube-system")
+        # The node controller may taint a node for how it last saw it, just after the node has turned Ready.
+        self.wait(
+            lambda: not any(is_ready(node) and has_unready_taint(node) for node in self.nodes()), "untainted nodes"
+        )
 
     def add_node(self, name, labels=None, taints=None, allocatable=None, ready=True):
         """Register a node outside any group. With `ready=None` it turns Ready once a CNI pod runs on it."""

@@ -101,6 +101,11 @@ class Playbooks:
     def __init__(self, directory):
         self._directory = Path(directory)
         self._started = []
+        # The collection is compiled once for all.
+        shared = Path(os.environ.get("NODEREADY_CACHE", self._directory)) / "bytecode"
+        for folder in (shared, self._directory / ".ansible"):
+            folder.mkdir(parents=True, exist_ok=True)
+        (self._directory / ".ansible" / "nodeready-bytecode").symlink_to(shared)
 
     def __call__(self, playbook, *flags, timeout=300, **options):
         return self.start(playbook, *flags, **options).wait(timeout)

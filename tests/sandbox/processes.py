@@ -22,9 +22,9 @@ def find_program(name):
 
 
 class Program:
-    def __init__(self, name, arguments, directory, group):
+    def __init__(self, name, arguments, directory, group, env=None):
         self.name = name
-        self.log = directory / f"{name}.log"
+        self.log = directory / f"{Path(name).name}.log"
         with self.log.open("wb") as log:
             self.process = subprocess.Popen(
                 [find_program(name), *arguments],
@@ -32,7 +32,7 @@ class Program:
                 stdout=log,
                 stderr=log,
                 cwd=directory,
-                env=clean_environment(),
+                env={**clean_environment(), **(env or {})},
                 process_group=group,
             )
 
@@ -75,8 +75,8 @@ class Workspace:
             process_group=0,
         )
 
-    def start(self, name, arguments):
-        program = Program(name, arguments, self.directory, self._janitor.pid)
+    def start(self, name, arguments, env=None):
+        program = Program(name, arguments, self.directory, self._janitor.pid, env)
         self._programs.append(program)
         return program
 

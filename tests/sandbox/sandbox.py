@@ -62,6 +62,10 @@ class Sandbox:
         """Members of the group's record, such as storedBytes, that a test sets."""
         return self._cloud.log_groups().fields[name]
 
+    def publish_images(self, day=None):
+        """AWS publishes a new release of every node image, today or on a day such as "20260301"."""
+        self._cloud.images.publish(day)
+
     def use_free_plan(self):
         """Put the account on the Free plan, where only the instance types of the Free Tier launch."""
         self._cloud.free_plan = True
@@ -73,6 +77,10 @@ class Sandbox:
     def set_vcpu_quota(self, quota):
         """What Service Quotas says of On-Demand Standard instances. Launches are not held to it."""
         self._cloud.vcpu_quota = quota
+
+    def mark_managed(self, *ids):
+        """Make these instances, interfaces or volumes those of another service, such as Auto Mode or Lambda."""
+        self._cloud.managed.update(ids)
 
     def block_public_access(self, mode="block-bidirectional", excluded=()):
         """Turn on VPC Block Public Access, but not for the `excluded` subnets. The other mode is block-ingress."""

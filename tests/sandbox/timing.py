@@ -12,6 +12,7 @@ class Timing:
     delete: float = 0.3
     node_boot: float = 0.2
     network: float = 0.3  # Until a NAT gateway or an endpoint is there or gone, or a balancer's interfaces are gone.
+    address_lag: float = 0.0  # From when a NAT gateway has gone until its address can be released.
     join_timeout: float = 120.0  # Until NodeCreationFailure.
     drain_timeout: float = 3.0  # Until PodEvictionFailure.
     addon_timeout: float = 15.0  # Until an add-on whose pods have nodes, but are not Ready, is DEGRADED.

@@ -6,7 +6,9 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 MODULES = sorted(path.stem for path in (ROOT / "plugins" / "modules").glob("*.py"))
-RELEASE = "5a7e319"
+# The commits of the releases, oldest first.
+RELEASES = ("5a7e319", "a6a0541")
+RELEASE = RELEASES[-1]
 _NOT_SOURCE = shutil.ignore_patterns(".git", ".ansible", ".*_cache", "__pycache__", ".venv", "venv")
 
 
@@ -17,13 +19,13 @@ def copy_checkout(destination):
     return destination
 
 
-def export_release(collections):
+def export_release(collections, commit=RELEASE):
     """Unpacks what the release shipped into a folder of collections, and returns the collection's root."""
     folders = ("docs", "meta", "playbooks", "plugins", "roles")
-    archive = subprocess.run(["git", "archive", RELEASE, *folders], cwd=ROOT, capture_output=True)
+    archive = subprocess.run(["git", "archive", commit, *folders], cwd=ROOT, capture_output=True)
     if archive.returncode:
         raise RuntimeError(
-            f"This needs the released commit {RELEASE}, and git says: {archive.stderr.decode().strip()}\n"
+            f"This needs the released commit {commit}, and git says: {archive.stderr.decode().strip()}\n"
             "In a shallow clone, run `git fetch --unshallow`."
         )
     root = collections / "ansible_collections" / "nodeready" / "aws"

@@ -3,12 +3,15 @@
 import importlib
 import json
 import threading
+from functools import partial
 
 from ansible.module_utils.common.parameters import remove_values
 from ansible.module_utils.testing import patch_module_args
 
 from ansible_collections.nodeready.aws.plugins.module_utils._core import module as runner
 from ansible_collections.nodeready.aws.plugins.module_utils._core.limits import within_limits
+
+from .role import plan
 
 _ARGUMENTS_ARE_GLOBAL = threading.Lock()
 
@@ -20,10 +23,10 @@ class _Exit(BaseException):
 class _CapturedModule(runner.AnsibleModule):
     pending = threading.local()
 
-    def __init__(self, *args, **kwargs):
+    def __init__(self, task):
         self.captured_warnings = []
         with _ARGUMENTS_ARE_GLOBAL, patch_module_args(self.pending.arguments):
-            super().__init__(*args, **kwargs)
+            super().__init__(task)
 
     def warn(self, warning, **dummy):
         self.captured_warnings.append(warning)
@@ -38,10 +41,14 @@ class _CapturedModule(runner.AnsibleModule):
 
 def run_module(module_name, /, *, check_mode=False, diff=False, **arguments):
     """The task's result, always with `changed`, `failed` and `warnings`. May be called from several threads."""
+    if module_name == "eks_plan" and "variables" not in arguments:
+        return plan(partial(run_module, module_name, check_mode=check_mode, diff=diff), **arguments)
     module = importlib.import_module(f"ansible_collections.nodeready.aws.plugins.modules.{module_name}")
     runner.AnsibleModule = _CapturedModule
     # As the action plugin hands them over.
-    arguments |= within_limits({name: arguments[name] for name in arguments.keys() & {"values", "releases"}})
+    arguments |= within_limits(
+        {name: arguments[name] for name in arguments.keys() & {"values", "releases", "variables"}}, module.TASK.options
+    )
     _CapturedModule.pending.arguments = {**arguments, "_ansible_check_mode": check_mode, "_ansible_diff": diff}
     try:
         module.main()

@@ -47,25 +47,30 @@ class Registry(contextlib.AbstractContextManager):
         assert reply.status == 201, reply.data
         return _descriptor(content, media_type)
 
-    def push(self, image, *architectures):
-        """Push REPOSITORY:TAG, as a single manifest for one architecture or as an index. Return its whole name."""
+    def push(self, image, *architectures, layer=None, config=None):
+        """Push REPOSITORY:TAG, as a single manifest for one architecture or as an index. Return its whole name.
+
+        `layer` is a tar archive, and `config` holds such keys as User and Cmd.
+        """
         repository, tag = image.split(":")
+
+        def blob(content, kind):
+            path = f"{repository}/blobs/uploads/?digest={_descriptor(content, kind)['digest']}"
+            return self._put("POST", path, content, f"application/vnd.oci.image.{kind}")
 
         def manifest(architecture, reference):
             platform = {"os": "linux", "architecture": architecture}
-            config, kind = json.dumps(platform).encode(), "application/vnd.oci.image.config.v1+json"
-            stored = self._put(
-                "POST", f"{repository}/blobs/uploads/?digest={_descriptor(config, kind)['digest']}", config, kind
-            )
-            content = json.dumps({"schemaVersion": 2, "mediaType": _MANIFEST, "config": stored, "layers": []}).encode()
-            return {**self._put("PUT", f"{repository}/manifests/{reference}", content, _MANIFEST), "platform": platform}
+            layers = [blob(layer, "layer.v1.tar")] if layer else []
+            rootfs = {"type": "layers", "diff_ids": [each["digest"] for each in layers]}
+            whole = {**platform, "rootfs": rootfs, "config": {"Cmd": ["/app"]} if config is None else config}
+            stored = blob(json.dumps(whole).encode(), "config.v1+json")
+            content = {"schemaVersion": 2, "mediaType": _MANIFEST, "config": stored, "layers": layers}
+            path = f"{repository}/manifests/{reference}"
+            return {**self._put("PUT", path, json.dumps(content).encode(), _MANIFEST), "platform": platform}
 
         if architectures[1:]:
-            index = {
-                "schemaVersion": 2,
-                "mediaType": _INDEX,
-                "manifests": [manifest(each, each) for each in architectures],
-            }
+            manifests = [manifest(each, each) for each in architectures]
+            index = {"schemaVersion": 2, "mediaType": _INDEX, "manifests": manifests}
             self._put("PUT", f"{repository}/manifests/{tag}", json.dumps(index).encode(), _INDEX)
         else:
             manifest(architectures[0], tag)
@@ -80,10 +85,14 @@ class _Front(Handler):
         challenge = (
             f'Bearer realm="{front.realm or self.server.url}/token",service="front"' if front.bearer else "Basic"
         )
+        if front.moved_to:
+            return self.reply(307, b"", {"Location": f"http://{front.moved_to.host}{self.path}"})
         if front.status:
             return self.stay_silent() if front.status == "silent" else self.reply(front.status, b"<html></html>")
         if self.path.startswith("/token"):
-            return self.reply(200, {"token": TOKEN if given == basic else "anonymous"})
+            return self.reply(200, {"token": TOKEN if basic and given == basic else "anonymous"})
+        if front.needs_token and given != "Bearer anonymous":
+            return self.reply(401, {"errors": [{"code": "UNAUTHORIZED"}]}, {"WWW-Authenticate": challenge})
         if basic and given != (f"Bearer {TOKEN}" if front.bearer else basic):
             return self.reply(401, {"errors": [{"code": "UNAUTHORIZED"}]}, {"WWW-Authenticate": challenge})
         if front.store and "/blobs/" in self.path:
@@ -107,6 +116,8 @@ class Front:
             status,
         )
         self.requests = []
+        # Another front to which all is redirected, and whether even those without a login need a token.
+        self.moved_to, self.needs_token = None, False
         self._server = Server(_Front, self, tls=tls)
         self.host = self._server.url.partition("://")[2]
 

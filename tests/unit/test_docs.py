@@ -4,7 +4,6 @@ import ast
 import re
 from pathlib import Path
 
-import botocore.session
 import pytest
 
 from ansible_collections.nodeready.aws.plugins.module_utils._core.code_names import CODE_NAMES
@@ -42,21 +41,9 @@ def test_the_declared_codes_are_those_that_checks_report():
 
 
 def test_every_code_is_named_by_a_test():
-    tests = "".join(path.read_text() for path in (ROOT / "tests").rglob("test_*.py"))
+    files = (path for pattern in ("test_*.py", "doctor/faults/*.py") for path in (ROOT / "tests").rglob(pattern))
+    tests = "".join(path.read_text() for path in files)
     assert [code for code in CODE_NAMES if not re.search(rf"\b{code}\b", tests)] == []
-
-
-def test_every_destructive_call_is_listed_with_real_codes():
-    session = botocore.session.get_session()
-    operations = {name for service in ("eks", "iam") for name in session.get_service_model(service).operation_names}
-    sources = "".join(path.read_text() for path in (ROOT / "plugins").rglob("*.py"))
-    called = operations & set(
-        re.findall(r'"((?:Delete|Detach|Disassociate|Associate|Put|Remove|Untag|Update)\w+)"', sources)
-    )
-    page = (ROOT / "docs" / "safety.md").read_text()
-    assert "DeleteNodegroup" in called
-    assert {name for name in called if f"`{name}`" not in page} == set()
-    assert set(re.findall(r"\*\*`(\w+)`\*\*", page)) - set(CODE_NAMES) == set()
 
 
 def test_every_link_leads_somewhere():

@@ -45,8 +45,8 @@ def undocumented(body, overriding=False):
             if not ast.get_docstring(node) and not overriding:
                 yield node.name
             if isinstance(node, ast.ClassDef):
-                # The driver's protocol says what a resource's methods do.
-                is_resource = any("Resource" in ast.unparse(base) for base in node.bases)
+                # The base class says what the methods of a resource, or of a step of the role, do.
+                is_resource = any(re.search("Resource|Step", ast.unparse(base)) for base in node.bases)
                 yield from (f"{node.name}.{name}" for name in undocumented(node.body, is_resource))
 
 
@@ -82,7 +82,7 @@ def test_only_the_table_of_kinds_spells_kubernetes_paths():
 
 def test_every_module_has_the_action_plugin_and_is_in_the_action_group():
     modules, actions = (
-        {path.stem for path in (ROOT / "plugins" / kind).glob("*.py")} for kind in ("modules", "action")
+        {path.stem for path in (ROOT / "plugins" / kind).glob("eks_*.py")} for kind in ("modules", "action")
     )
     assert (
         modules == actions == set(yaml.safe_load((ROOT / "meta" / "runtime.yml").read_text())["action_groups"]["eks"])

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from .._aws.access_entries import StaleEntry
-from .._aws.policies import policy_name
-from .._core.findings import ERROR, PERMANENT, WARNING, Finding
+from .._aws.policies import CLUSTER_ADMIN, policy_name
+from .._core.findings import ERROR, PERMANENT, Finding
 from .._core.text import join_names
 from .._core.values import Json
 from .plan import settings
@@ -35,13 +35,12 @@ CODES = {
         made gets 3 seconds to appear in IAM, and 60 seconds to appear in EKS.
     """,
     "last_admin_removed": """
-        Warning. After the change, no entry has `AmazonEKSClusterAdminPolicy` for the whole cluster. Whoever may create
-        access entries can grant it again.
+        Error. After the change, no entry would have `AmazonEKSClusterAdminPolicy` for the whole cluster. Whoever may
+        create access entries can grant it again.
     """,
 }
 
 NO_RIGHTS = settings({}, [])
-_ADMIN = "AmazonEKSClusterAdminPolicy"
 _MASTERS = ("Group", "system:masters")
 # The policies that grant all that each of these does. The cluster admin's grants everything.
 _WIDER = {
@@ -68,7 +67,7 @@ class Binding:
 
 def admin_policy(principal: str) -> str:
     """Return the ARN of the cluster administrator's access policy, in the principal's partition."""
-    return f"arn:{principal.split(':')[1]}:eks::aws:cluster-access-policy/{_ADMIN}"
+    return f"arn:{principal.split(':')[1]}:eks::aws:cluster-access-policy/{CLUSTER_ADMIN}"
 
 
 def creator_rights(principal: str) -> Json:
@@ -79,7 +78,7 @@ def creator_rights(principal: str) -> Json:
 def is_admin(rights: Json | None) -> bool:
     """Return whether the rights include the administrator's policy for the whole cluster."""
     policies = (rights or NO_RIGHTS)["access_policies"]
-    return any(policy_name(arn) == _ADMIN and namespaces is None for arn, namespaces in policies.items())
+    return any(policy_name(arn) == CLUSTER_ADMIN and namespaces is None for arn, namespaces in policies.items())
 
 
 def may_lose(before: Json, after: Json) -> bool:
@@ -136,13 +135,13 @@ def nodes_locked_out(principal: str, users: Sequence[str], *, creating: bool) ->
 
 
 def last_admin(principal: str) -> Finding:
-    """Return the warning that no entry is an administrator's once this principal's has changed."""
+    """Return the error that no entry is an administrator's once this principal's has changed."""
     return Finding(
         "last_admin_removed",
-        WARNING,
+        ERROR,
         f"AccessEntry/{principal}",
-        f"After this change no access entry has {_ADMIN} for the whole cluster.",
-        "Grant it to another principal, unless RBAC or aws-auth makes someone an administrator.",
+        f"After this change no access entry has {CLUSTER_ADMIN} for the whole cluster.",
+        "Grant it to another principal first. If RBAC or aws-auth makes someone an administrator, ignore this code.",
         PERMANENT,
     )
 
@@ -177,7 +176,7 @@ def _lost_policies(before: Json, after: Json) -> list[str]:
     losses = []
     for arn, namespaces in before["access_policies"].items():
         name = policy_name(arn)
-        enough = (name, _ADMIN, *_WIDER.get(name, ()))
+        enough = (name, CLUSTER_ADMIN, *_WIDER.get(name, ()))
         scopes = [scope for other, scope in after["access_policies"].items() if policy_name(other) in enough]
         if None in scopes:
             continue

@@ -10,7 +10,8 @@ from typing import Any
 from .._core.errors import InputError
 from .._core.tags import parse_tags
 from .._core.text import join_names
-from .._core.values import text, text_set
+from .._core.traits import REFUSE_BLANK
+from .._core.values import Json, text, text_set
 
 STANDARD = "STANDARD"
 
@@ -20,16 +21,22 @@ ENTRY_OPTIONS: dict[str, Any] = {
     "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
     "type": {"type": "str"},
     "username": {"type": "str"},
-    "kubernetes_groups": {"type": "list", "elements": "str"},
+    "kubernetes_groups": {"type": "list", "elements": "str", "context": {"words": ""}},
     "access_policies": {
         "type": "list",
         "elements": "dict",
-        "options": {"policy": {"type": "str", "required": True}, "namespaces": {"type": "list", "elements": "str"}},
+        "options": {
+            "policy": {"type": "str", "required": True},
+            "namespaces": {"type": "list", "elements": "str", **REFUSE_BLANK},
+        },
+        "context": {"short": "policy"},
     },
     "purge_access_policies": {"type": "bool", "default": True},
     "tags": {"type": "dict", "aliases": ["resource_tags"]},
     "purge_tags": {"type": "bool", "default": True},
 }
+# Of an option that lists entries.
+ENTRIES_TRAITS: Json = {"options": ENTRY_OPTIONS, "short": "principal_arn", "most": 5000}
 
 
 @dataclass(frozen=True)

@@ -8,18 +8,30 @@ from functools import partial
 from .._aws.arns import same_principal
 from .._aws.cluster_settings import cluster_settings
 from .._aws.lookup import find_cluster, require_cluster
-from .._aws.session import Aws, connect_aws
-from .._core.checks import enforce
+from .._aws.session import Aws
+from .._aws.target import connect_aws
 from .._core.context import Context
 from .._core.convergence import Convergence
-from .._core.driver import converge, predict
+from .._core.driver import converge, predict_each
 from .._core.report import Ignore
 from .._core.values import Json, cluster_name
+from .._core.writes import Clearance, Write, judge
 from .checks import AccessChecks
 from .plan import require_access_entries
 from .resource import AccessEntry
 from .rights import creator_rights
 from .spec import AccessEntrySpec, parse_entry
+
+CHANGE_ACCESS = Write(
+    ("eks:AssociateAccessPolicy", "eks:DisassociateAccessPolicy", "eks:UpdateAccessEntry", "eks:DeleteAccessEntry"),
+    "`eks_access_entry`",
+    "The principal gets the stated rights, or none. New policies are granted before old ones go.",
+    {
+        "caller_access_lost": "the caller's own access",
+        "node_access_lost": "the access of nodes",
+        "last_admin_removed": "the last administrator",
+    },
+)
 
 
 def manage_access_entry(params: Json, context: Context) -> Json:
@@ -50,8 +62,8 @@ def predict_entries(
     ignore: Ignore,
     planned_roles: Collection[str],
     creator_admin: bool = True,
-) -> list[str]:
-    """Return a line for each entry that would change, or raise with all that eks_access_entry would refuse.
+) -> dict[str, str]:
+    """Return a line for each principal whose entry would change, or raise with all that eks_access_entry would refuse.
 
     `authentication_mode` is the one that the cluster will have.
     """
@@ -66,7 +78,8 @@ def predict_entries(
         require_access_entries(name, authentication_mode)
     has_entries = cluster_settings(cluster or {})["authentication_mode"] != "CONFIG_MAP"
     checks = AccessChecks(aws.context, aws, cluster, authentication_mode, planned_roles.__contains__)
-    return predict(aws.context, list(map(resource, wanted)), partial(_preflight, aws.context, checks, ignore))
+    lines = predict_each(aws.context, list(map(resource, wanted)), partial(_preflight, aws.context, checks, ignore))
+    return {entry.wanted.principal: line for entry, line in lines}
 
 
 def is_caller(aws: Aws, principal_arn: str) -> bool:
@@ -76,7 +89,7 @@ def is_caller(aws: Aws, principal_arn: str) -> bool:
 
 def _preflight(
     context: Context, checks: AccessChecks, ignore: Ignore, planned: Sequence[Convergence[AccessEntry]]
-) -> list[Json]:
+) -> Clearance:
     entries = {each.resource.wanted.principal: each.live.reply for each in planned if each.live and each.live.reply}
     needed = checks.needed([each.resource.change(each.live) for each in planned], entries)
-    return enforce(context, needed, ignore, "No access entry was changed.").findings_result()
+    return judge(context, [CHANGE_ACCESS], needed, ignore, "No access entry was changed.")

@@ -22,9 +22,8 @@ from .offers import unknown_name
 from .plan import Change
 from .reader import AddonReader
 
-# How long a Kubernetes API that does not answer is tried: for a check that can refuse, and for one that only warns.
-_REMOVAL_SECONDS = 30.0
-_ADVICE_SECONDS = 3.0
+# How long a Kubernetes API that does not answer is tried.
+_READ_SECONDS = 30.0
 
 
 class AddonChecks:
@@ -50,7 +49,7 @@ class AddonChecks:
     def needed(self) -> Checks:
         """Return the checks that the changes call for, by name. None is run yet."""
         checks: Checks = {}
-        reader = self._new_reader(_REMOVAL_SECONDS)
+        reader = self._new_reader()
         for change in self._changes:
             name = change.wanted.name
             if change.wanted.present:
@@ -62,8 +61,12 @@ class AddonChecks:
                 checks[f"name ({name})"] = partial(unknown_name, self._aws, name, kubernetes)
         return checks
 
-    def _new_reader(self, seconds: float) -> AddonReader | None:
-        return AddonReader(self._aws, self._cluster, self._context.deadline.within(seconds)) if self._cluster else None
+    def _new_reader(self) -> AddonReader | None:
+        return (
+            AddonReader(self._aws, self._cluster, self._context.deadline.within(_READ_SECONDS))
+            if self._cluster
+            else None
+        )
 
     def _of_settings(self, reader: AddonReader | None, change: Change) -> Checks:
         """Return the checks of an install or update, for only those settings that change."""
@@ -82,8 +85,8 @@ class AddonChecks:
         # These add-ons are known to run in kube-system. Another's namespace is not known before it is installed.
         if reader and new.get("pod_identity") and name in SETTINGS_OBJECTS:
             checks[f"associations ({name})"] = lambda: settings.taken_identities(change, reader.associations())
-        if change.wanted.resolve_conflicts == "OVERWRITE" and (quick_reader := self._new_reader(_ADVICE_SECONDS)):
-            checks[f"edits ({name})"] = partial(_edits, quick_reader, name)
+        if reader and change.wanted.resolve_conflicts == "OVERWRITE":
+            checks[f"edits ({name})"] = partial(_edits, reader, name)
         return checks
 
     def _of_removal(self, reader: AddonReader, name: str) -> Checks:
@@ -146,8 +149,9 @@ def _networking(reader: AddonReader, name: str) -> Iterator[Finding]:
 
 
 def _volumes(reader: AddonReader, name: str) -> Iterator[Finding]:
-    if volumes := reader.volumes(CSI_DRIVERS[name]):
-        yield from dependents.needed_by_volumes(name, volumes, has_nodes=bool(reader.nodes()))
+    """Where no node is left, as in a teardown, no volume is in use."""
+    if (volumes := reader.volumes(CSI_DRIVERS[name])) and reader.nodes():
+        yield from dependents.needed_by_volumes(name, volumes)
 
 
 def _custom_objects(reader: AddonReader, name: str) -> Iterator[Finding]:

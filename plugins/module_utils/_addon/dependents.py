@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from .._core.findings import ERROR, PERMANENT, WARNING, Finding, Severity
+from .._core.findings import ERROR, PERMANENT, Finding
 from .._core.text import counted, join_names
 from .._core.values import JsonView
 from .._health.system import is_fargate, needs_cni
@@ -111,14 +111,14 @@ def needed_by_groups(addon: str, groups: Sequence[str], detail: str = "") -> Ite
         yield _in_use(addon, f"{seen} to look for a replacement. {effect}{detail}", first)
 
 
-def needed_by_volumes(addon: str, volumes: Sequence[str], *, has_nodes: bool) -> Iterator[Finding]:
-    """Yield an error if any volumes use the add-on's driver, or only a warning if the cluster has no nodes."""
+def needed_by_volumes(addon: str, volumes: Sequence[str]) -> Iterator[Finding]:
+    """Yield an error if any volumes use the add-on's driver."""
     if volumes:
         message = (
             f"It is the driver of {counted(len(volumes), 'volume')} ({join_names(volumes)}). "
             "Without it they cannot be mounted, unmounted or deleted."
         )
-        yield _in_use(addon, message, "Move the data to other volumes first", ERROR if has_nodes else WARNING)
+        yield _in_use(addon, message, "Move the data to other volumes first")
 
 
 def deleted_objects(addon: str, definition: str, objects: Sequence[JsonView]) -> Iterator[Finding]:
@@ -138,20 +138,20 @@ def deleted_objects(addon: str, definition: str, objects: Sequence[JsonView]) ->
         )
 
 
-def _in_use(addon: str, message: str, first: str, severity: Severity = ERROR) -> Finding:
+def _in_use(addon: str, message: str, first: str) -> Finding:
     remedy = (
         f"{first}, or set preserve: true to keep it running unmanaged. "
         f"To remove it anyway, pass ignore: [{{code: addon_in_use, object: {addon}}}]."
     )
-    return Finding("addon_in_use", severity, f"Addon/{addon}", message, remedy, PERMANENT)
+    return Finding("addon_in_use", ERROR, f"Addon/{addon}", message, remedy, PERMANENT)
 
 
 def editors(metadata: JsonView) -> list[str]:
-    """Name the clients other than EKS that have set the object's spec or data. A restart is no edit."""
+    """Name the clients other than EKS that have set the object's spec or data. A restart or a scaling is no edit."""
     return [
         entry.get("manager") or "an unknown client"
         for entry in metadata.get("managedFields") or ()
-        if entry.get("manager") not in (EKS_MANAGER, "kubectl-rollout")
+        if entry.get("manager") not in (EKS_MANAGER, "kubectl-rollout") and not entry.get("subresource")
         if {"f:spec", "f:data"} & (entry.get("fieldsV1") or {}).keys()
     ]
 

@@ -104,7 +104,7 @@ class LiveAddon:
 def needs_offer(wanted: AddonSpec, live: LiveAddon | None) -> bool:
     """Return whether the plan has to choose a version."""
     installed = live.reply.get("addonVersion") if live and live.usable else None
-    return wanted.present and (installed is None or wanted.version not in (None, installed))
+    return wanted.present and (installed is None or not (wanted.version is None or wanted.is_pinned_to(installed)))
 
 
 def change_of(wanted: AddonSpec, live: LiveAddon | None, offer: Offer | None) -> Change:
@@ -165,12 +165,12 @@ def choose_version(wanted: AddonSpec, offer: Offer, current: str | None) -> str 
     if not offer.versions:
         raise InputError(f"EKS has no add-on named {wanted.name}{offer.scope}.")
     if wanted.pinned:
-        if wanted.version not in offer.versions:
+        if not (builds := list(filter(wanted.is_pinned_to, offer.versions))):
             raise InputError(
                 f"EKS has no version {wanted.version} of add-on {wanted.name}{offer.scope}: "
                 f"the newest are {', '.join(offer.versions[:3])}."
             )
-        return wanted.version
+        return current if current in builds else builds[0]
     target = offer.versions[0] if wanted.version == LATEST else offer.default or offer.versions[0]
     return current if current in offer.versions and _order(current) > _order(target) else target
 

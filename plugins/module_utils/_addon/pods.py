@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from .._core.findings import ERROR, Finding
 from .._core.text import sentence
 from .._core.values import JsonView
+from .._health.pod_faults import is_crashing
 from .._health.snapshot import Snapshot
 from .._health.system import needs_cni
-from .._health.workloads import Upstream, diagnose, failure_of
-from .._kube.containers import CRASH_LOOP
+from .._health.workloads import Upstream, diagnose
 from .._kube.records import SYSTEM_NAMESPACE, Pod, Workload
 from .catalog import CSI_DRIVERS, IDENTITY_AGENT, SETTINGS_OBJECTS, WORKLOAD_KINDS
 from .dependents import OWNER_LABELS, applied_by_eks
@@ -75,7 +75,7 @@ def not_ready(
     for workload in (each.workload for each in workloads if not each.is_well):
         diagnosis = diagnose(snapshot, workload, upstream)
         text, remedy, grace = diagnosis.text, diagnosis.remedy, diagnosis.grace
-        if any(is_crashing(pod, snapshot) for pod in diagnosis.crashing):
+        if any(is_crashing(pod, snapshot.now) for pod in diagnosis.crashing):
             if addon.get("podIdentityAssociations") and _lacks_agent(snapshot):
                 text = f"{sentence(text)} The cluster has no Pod Identity agent to give them credentials."
                 remedy = f"Install the add-on {IDENTITY_AGENT}."
@@ -87,11 +87,6 @@ def not_ready(
             elif name in CSI_DRIVERS:
                 remedy = f"It has no IAM role of its own: set pod_identity or service_account_role_arn. {remedy}"
         yield Finding("addon_not_ready", ERROR, workload.ref, text, remedy, grace, diagnosis.causes)
-
-
-def is_crashing(pod: Pod, snapshot: Snapshot) -> bool:
-    """Return whether the pod is in a crash loop."""
-    return failure_of(pod, snapshot.now) == CRASH_LOOP
 
 
 def _lacks_agent(snapshot: Snapshot) -> bool:
@@ -106,5 +101,5 @@ def without_identity(workloads: Sequence[AddonWorkload], accounts: Collection[st
         for each in workloads
         if each.account in accounts
         for pod in snapshot.live_pods_of(each.workload)
-        if not pod.has_aws_identity and is_crashing(pod, snapshot)
+        if not pod.has_aws_identity and is_crashing(pod, snapshot.now)
     ]

@@ -13,6 +13,7 @@ from .._aws.writes import eks_status, follow_update, problems, write_eks
 from .._core.errors import NodereadyError, ServiceError
 from .._core.findings import NODE_GRACE
 from .._core.resource import Follow, Resource, Status
+from .._core.secrets import remember_within
 from .._core.steps import Effect, Plan, Step
 from .._core.text import sentence
 from .._core.values import Json
@@ -65,6 +66,7 @@ class Addon(Resource[LiveAddon]):
     def read(self) -> LiveAddon | None:
         reply = self._aws.find("eks", "DescribeAddon", "addon", **self._key) if self._cluster else None
         live = LiveAddon(reply, self._pod_identity(reply)) if reply else None
+        remember_within((reply or {}).get("configurationValues"))
         if live and self._has_stalled(live):
             live = replace(live, reply={**live.reply, "status": "CREATE_FAILED"})
         self._leftovers = () if live or self._created else self._leftover_associations()

@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from .._core.findings import ERROR, PERMANENT, WARNING, Finding
+from .._core.findings import ERROR, PERMANENT, Finding
 from .._core.text import did_you_mean, join_names
 from .._core.values import Json
 from .._kube.records import SYSTEM_NAMESPACE
@@ -30,17 +30,17 @@ CODES = {
         check.
     """,
     "addon_settings_dropped": """
-        Warning. The new `configuration` leaves out keys of the old one, which go back to their defaults. `--diff` shows
-        the old values.
+        Error. The new `configuration` leaves out keys of the old one, which would go back to their defaults. State
+        them, or ignore this code. `configuration: {}` resets all of them, and is not refused.
     """,
     "addon_identity_dropped": """
-        Warning. `pod_identity` leaves out a service account that has a role now. Its pods are left with the node's role
-        at most.
+        Error. `pod_identity` leaves out a service account that has a role now. Its pods would be left with the node's
+        role at most. `pod_identity: []` removes all of them, and is not refused.
     """,
     "addon_overwrites_edits": """
-        Warning. `resolve_conflicts` is `OVERWRITE`, and something other than EKS has set fields of the add-on's
-        workload or ConfigMap. State those settings in `configuration`. This is checked for the add-ons of the table
-        above, apart from the FSx and S3 drivers.
+        Error. `resolve_conflicts` is `OVERWRITE`, and something other than EKS has set fields of the add-on's
+        workload or ConfigMap. State those settings in `configuration`, and ignore this code. It is checked for the
+        add-ons of [this table](addons.md#what-relies-on-an-add-on), apart from the FSx and S3 drivers.
     """,
 }
 
@@ -48,41 +48,43 @@ _POD_IDENTITY_SERVICE = "pods.eks.amazonaws.com"
 
 
 def dropped(addon: str, before: Json, changes: Json) -> Iterator[Finding]:
-    """Warn of configuration keys and pod identities that an update leaves out. Values may be secret: none is shown."""
+    """Find the settings and pod identities that an update leaves out, unless it states that none is to be left."""
     after = {**before, **changes}
-    if keys := list(_missing_keys(before.get("configuration") or {}, after.get("configuration") or {})):
+    configuration = after.get("configuration")
+    if configuration and (keys := list(_missing_keys(before.get("configuration") or {}, configuration))):
         yield Finding(
             "addon_settings_dropped",
-            WARNING,
+            ERROR,
             f"Addon/{addon}",
-            "configuration replaces the whole of the old one, so these go back to their defaults: "
+            "configuration replaces the whole of the old one, so these would go back to their defaults: "
             f"{join_names(keys, 10)}.",
-            "State them in configuration to keep them. --diff shows the old values.",
+            "State them in configuration to keep them. To let them go, ignore addon_settings_dropped.",
             PERMANENT,
         )
     old = before.get("pod_identity") or {}
     accounts = old.keys() - (after.get("pod_identity") or {}).keys()
-    if accounts and not after.get("service_account_role_arn"):
+    if accounts and after.get("pod_identity") and not after.get("service_account_role_arn"):
         yield Finding(
             "addon_identity_dropped",
-            WARNING,
+            ERROR,
             f"Addon/{addon}",
             f"The service account {join_names(accounts)} loses the role {join_names(old[each] for each in accounts)}. "
             "Its pods are left with the node's role at most.",
-            "List it in pod_identity to keep it, or make sure that the node's role grants the same.",
+            "List it in pod_identity to keep it. To let it go, ignore addon_identity_dropped.",
             PERMANENT,
         )
 
 
 def overwritten(addon: str, ref: str, metadata: Mapping[str, Any]) -> Iterator[Finding]:
-    """Warn when something other than EKS has set the spec or data of one of the add-on's objects."""
+    """Yield an error if something other than EKS has set the spec or data of one of the add-on's objects."""
     if others := editors(metadata):
         yield Finding(
             "addon_overwrites_edits",
-            WARNING,
+            ERROR,
             ref,
             f"It has fields that {join_names(others)} set. OVERWRITE resets those that the add-on {addon} manages.",
-            "State the settings in configuration. On an update, resolve_conflicts: PRESERVE also keeps them.",
+            "On an update, resolve_conflicts: PRESERVE keeps them. Otherwise state the settings in configuration, and "
+            "ignore addon_overwrites_edits.",
             PERMANENT,
         )
 

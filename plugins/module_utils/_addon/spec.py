@@ -8,18 +8,21 @@ from dataclasses import dataclass
 from typing import Any
 
 from .._core.errors import InputError
+from .._core.options import NAME_OPTION
+from .._core.secrets import remember_within
 from .._core.tags import parse_tags
 from .._core.text import join_names
+from .._core.traits import DOCUMENT
 from .._core.values import Json, role_arn, text
 from .._core.yaml_reader import YamlError, first_document
 
 DEFAULT, LATEST = "default", "latest"
 
 ADDON_OPTIONS: dict[str, Any] = {
-    "name": {"type": "str", "required": True},
+    "name": NAME_OPTION,
     "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
     "version": {"type": "str"},
-    "configuration": {"type": "raw"},
+    "configuration": {"type": "raw", **DOCUMENT},
     "resolve_conflicts": {"type": "str", "choices": ["NONE", "OVERWRITE", "PRESERVE"]},
     "service_account_role_arn": {"type": "str"},
     "pod_identity": {
@@ -35,6 +38,8 @@ ADDON_OPTIONS: dict[str, Any] = {
     "tags": {"type": "dict", "aliases": ["resource_tags"]},
     "purge_tags": {"type": "bool", "default": True},
 }
+# Of an option that lists add-ons.
+ADDONS_TRAITS: Json = {"options": ADDON_OPTIONS, "short": "name", "most": 200}
 
 
 @dataclass(frozen=True)
@@ -58,6 +63,10 @@ class AddonSpec:
     def pinned(self) -> bool:
         """Whether the task names an exact version, rather than none, 'default' or 'latest'."""
         return self.version not in (None, DEFAULT, LATEST)
+
+    def is_pinned_to(self, version: str | None) -> bool:
+        """Return whether this is the version that the task names. One without a build stands for all its builds."""
+        return version is not None and self.version in (version, version.partition("-")[0])
 
 
 def parse_addons(entries: Iterable[Mapping[str, Any]]) -> list[AddonSpec]:
@@ -105,4 +114,5 @@ def parse_configuration(value: object, name: str) -> Json | None:
             raise InputError(f"The configuration of add-on {name} is neither JSON nor YAML: it {error}.") from None
     if not isinstance(value, dict):
         raise InputError(f"The configuration of add-on {name} must be a mapping, or JSON or YAML text that holds one.")
+    remember_within(value)
     return dict(json.loads(json.dumps(value, default=str)))

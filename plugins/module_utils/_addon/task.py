@@ -6,18 +6,37 @@ from collections.abc import Callable, Collection, Sequence
 from functools import partial
 
 from .._aws.lookup import find_cluster, require_cluster
-from .._aws.session import Aws, connect_aws
-from .._core.checks import enforce
+from .._aws.session import Aws
+from .._aws.target import connect_aws
 from .._core.context import Context
 from .._core.convergence import Convergence
 from .._core.driver import Preflight, converge, converge_all, predict
 from .._core.options import validated
 from .._core.report import Ignore
 from .._core.values import Json, cluster_name, kubernetes_version
+from .._core.writes import Clearance, Write, judge
 from .checks import AddonChecks
 from .resource import Addon
 from .spec import ADDON_OPTIONS, AddonSpec, parse_addon, parse_addons
 from .watch import AddonWatch, ClusterView
+
+UPDATE_ADDON = Write(
+    ("eks:UpdateAddon",),
+    "An add-on's version, `configuration` or identity; `resolve_conflicts: OVERWRITE`",
+    "The add-on gets what is stated.",
+    {
+        "addon_settings_dropped": "settings that a new `configuration` leaves out",
+        "addon_identity_dropped": "the role of a service account that `pod_identity` leaves out",
+        "addon_overwrites_edits": "edits of its objects",
+        "addon_customised": "under `eks_adopt`, the settings of a self-managed add-on",
+    },
+)
+DELETE_ADDON = Write(
+    ("eks:DeleteAddon", "eks:DeletePodIdentityAssociation"),
+    "An add-on's `state: absent`, or a purge; an add-on whose install failed",
+    "The add-on goes, with its own associations. One that failed keeps its Kubernetes objects, and is made anew.",
+    {"addon_in_use": "what relies on it", "addon_deletes_objects": "others' objects of its definitions"},
+)
 
 
 def manage_addon(params: Json, context: Context) -> Json:
@@ -81,8 +100,8 @@ def _preflight(
     is_planned: Callable[[str], bool],
     node_subnets: Sequence[str] | None,
     planned: Sequence[Convergence[Addon]],
-) -> list[Json]:
+) -> Clearance:
     checks = AddonChecks(
         aws.context, aws, cluster, [each.resource.change(each.live) for each in planned], is_planned, node_subnets
     )
-    return enforce(aws.context, checks.needed(), ignore, "No add-on was changed.").findings_result()
+    return judge(aws.context, [UPDATE_ADDON, DELETE_ADDON], checks.needed(), ignore, "No add-on was changed.")

@@ -14,16 +14,19 @@ from .._core.report import Ages, Ignore, Report, build_report
 from .._core.text import join_names
 from .._core.values import Json
 from .._core.wait import KUBERNETES_POLL_SECONDS, Deadline
+from .._core.writes import Write, as_named
 from .._health.evidence import Evidence, Probing
 from .._health.observe.observer import ClusterUnobservable, Observer
 from .._health.options import GateOptions
+from .._health.pod_faults import is_crashing
 from .._health.snapshot import Snapshot
 from .._kube import kinds
-from .._kube.errors import KubeDenied, KubeError
+from .._kube.errors import KubeDenied
+from .._kube.pods import delete_pod
 from .._kube.records import SYSTEM_NAMESPACE, Pod
 from .catalog import CSI_DRIVERS, WORKLOAD_KINDS
 from .dependents import is_eks_alone
-from .pods import AddonWorkload, is_crashing, known_workloads, namespace_of, not_ready, own_workloads, without_identity
+from .pods import AddonWorkload, known_workloads, namespace_of, not_ready, own_workloads, without_identity
 from .spec import AddonSpec
 
 # How long EKS gets to say ACTIVE once the pods are well.
@@ -34,6 +37,11 @@ _RESTART_PAUSES = (5.0, 20.0, 60.0, float("inf"))
 _RETRY_ACCESS_SECONDS = 30.0
 # The add-on's own pods decide which taints matter, as a chart's do.
 _OPTIONS = GateOptions(has_manifests=True)
+RESTART_ADDON_POD = Write(
+    ("DELETE pods",),
+    "An add-on's `pod_identity`",
+    "A pod of the add-on goes that crashes, as it was admitted without credentials. Its controller makes another.",
+)
 
 
 @dataclass(frozen=True)
@@ -130,7 +138,9 @@ class AddonWatch:
             self._restart(without_identity(workloads, self._wanted.pod_identity or (), snapshot))
         upstream = Evidence(snapshot, _OPTIONS, Probing()).upstream
         checks = [Check.of("pods", not_ready(name, workloads, snapshot, upstream, addon))]
-        crashing = any(is_crashing(pod, snapshot) for each in workloads for pod in snapshot.live_pods_of(each.workload))
+        crashing = any(
+            is_crashing(pod, snapshot.now) for each in workloads for pod in snapshot.live_pods_of(each.workload)
+        )
         report = build_report(checks, self._ignore, self._ages.update(checks, self._context.deadline.clock.now()))
         return PodHealth((report.errors or report.warnings)[0].message, seen=True, report=report, crashing=crashing)
 
@@ -153,19 +163,11 @@ class AddonWatch:
             f"add-on {self._wanted.name}: restarting {names}, admitted before the Pod Identity association applied"
         )
         try:
-            for pod in pods:
-                self._delete(pod)
+            with as_named(RESTART_ADDON_POD).sending():
+                for pod in pods:
+                    delete_pod(self._view.observer.kube, pod)
         except KubeDenied as error:
             self._context.warn(
                 f"Pod {names} of add-on {self._wanted.name} was admitted before its Pod Identity association applied, "
                 f"and gets no credentials until it is deleted. {error}"
             )
-
-    def _delete(self, pod: Pod) -> None:
-        try:
-            self._view.observer.kube.request(
-                "DELETE", kinds.PODS.path(pod.namespace, pod.name), {"preconditions": {"uid": pod.uid}}
-            )
-        except KubeError as error:
-            if error.status not in (404, 409):  # It is gone, or is already a new pod of that name.
-                raise

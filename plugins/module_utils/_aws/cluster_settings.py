@@ -17,6 +17,7 @@ def cluster_settings(cluster: Mapping[str, Any]) -> Json:
     compute = cluster.get("computeConfig") or {}
     logs = (cluster.get("logging") or {}).get("clusterLogging") or []
     keys = [entry.get("provider", {}).get("keyArn") for entry in cluster.get("encryptionConfig") or []]
+    everyone = [*EVERYONE, "::/0"] if network.get("ipFamily") == "ipv6" else EVERYONE
     return {
         "version": cluster.get("version"),
         "role_arn": cluster.get("roleArn"),
@@ -24,7 +25,7 @@ def cluster_settings(cluster: Mapping[str, Any]) -> Json:
         "security_groups": sorted(vpc.get("securityGroupIds") or []),
         "endpoint_public_access": vpc.get("endpointPublicAccess", True),
         "endpoint_private_access": vpc.get("endpointPrivateAccess", False),
-        "public_access_cidrs": sorted(vpc.get("publicAccessCidrs") or EVERYONE),
+        "public_access_cidrs": sorted(vpc.get("publicAccessCidrs") or everyone),
         "logging": sorted(name for entry in logs if entry.get("enabled") for name in entry.get("types") or []),
         "authentication_mode": (cluster.get("accessConfig") or {}).get("authenticationMode", "CONFIG_MAP"),
         "encryption_key_arn": keys[0] if keys else None,

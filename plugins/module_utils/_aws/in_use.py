@@ -15,6 +15,8 @@ _CODES = (
     "ResourceInUse",
     "VolumeInUse",
 )
+# For a while after its NAT gateway has gone, EC2 refuses an address in the words for bad credentials.
+_STILL_ASSOCIATED = ("ec2:ReleaseAddress", "AuthFailure")
 
 
 class StillUsed(ServiceError):
@@ -27,7 +29,7 @@ def explaining_use(doing: str) -> Iterator[None]:
     try:
         yield
     except AwsError as error:
-        if error.code not in _CODES:
+        if error.code not in _CODES and (error.action, error.code) != _STILL_ASSOCIATED:
             raise
         raise StillUsed(
             f"{doing[0].upper()}{doing[1:]} has to wait, as something still uses it ({error.code})."

@@ -55,9 +55,11 @@ def read_instance_types(aws: Aws, names: Iterable[str] | None = None) -> list[In
     ]
 
 
-def read_offerings(aws: Aws, zones: Collection[str]) -> dict[str, set[str]]:
-    """Return, by instance type, those of the zones that offer it."""
-    query = {"LocationType": "availability-zone", "Filters": [{"Name": "location", "Values": sorted(zones)}]}
+def read_offerings(aws: Aws, zones: Collection[str], names: Collection[str] = ()) -> dict[str, set[str]]:
+    """Return, for each instance type or only the named ones, those of the zones that offer it."""
+    filters = {"location": zones, "instance-type": names}
+    stated = [{"Name": name, "Values": sorted(values)} for name, values in filters.items() if values]
+    query = {"LocationType": "availability-zone", "Filters": stated}
     offered = defaultdict(set)
     for each in aws.items("ec2", "DescribeInstanceTypeOfferings", "InstanceTypeOfferings", **query):
         offered[each["InstanceType"]].add(each["Location"])

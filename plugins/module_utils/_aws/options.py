@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,29 +10,48 @@ from ansible.module_utils.common.parameters import env_fallback
 
 from .._core.errors import InputError, require_library
 from .._core.secrets import remember
+from .._core.traits import KEEP_BLANK
 from .._core.values import Json, JsonView, text
 
 
 def _from_env(*names: str) -> tuple[Any, list[str]]:
-    return env_fallback, list(names)
+    return _first_set, list(names)
 
 
+def _first_set(*names: str) -> Any:
+    """An empty variable counts as unset, so that only the task itself can state a blank."""
+    return env_fallback(*(name for name in names if os.environ.get(name, "").strip()))
+
+
+# As in amazon.aws, a blank unsets what the environment would give.
 AWS_OPTIONS: dict[str, Any] = {
     "access_key": {
         "aliases": ["aws_access_key_id", "aws_access_key"],
         "no_log": True,
         "fallback": _from_env("AWS_ACCESS_KEY_ID", "AWS_ACCESS_KEY"),
+        **KEEP_BLANK,
     },
     "secret_key": {
         "aliases": ["aws_secret_access_key", "aws_secret_key"],
         "no_log": True,
         "fallback": _from_env("AWS_SECRET_ACCESS_KEY", "AWS_SECRET_KEY"),
+        **KEEP_BLANK,
     },
-    "session_token": {"aliases": ["aws_session_token"], "no_log": True, "fallback": _from_env("AWS_SESSION_TOKEN")},
-    "profile": {"aliases": ["aws_profile"], "fallback": _from_env("AWS_PROFILE", "AWS_DEFAULT_PROFILE")},
-    "region": {"aliases": ["aws_region"], "fallback": _from_env("AWS_REGION", "AWS_DEFAULT_REGION")},
-    "endpoint_url": {"aliases": ["aws_endpoint_url"], "fallback": _from_env("AWS_URL")},
-    "aws_ca_bundle": {"type": "path", "fallback": _from_env("AWS_CA_BUNDLE")},
+    "session_token": {
+        "aliases": ["aws_session_token"],
+        "no_log": True,
+        "fallback": _from_env("AWS_SESSION_TOKEN"),
+        **KEEP_BLANK,
+    },
+    "profile": {"aliases": ["aws_profile"], "fallback": _from_env("AWS_PROFILE", "AWS_DEFAULT_PROFILE"), **KEEP_BLANK},
+    "region": {
+        "aliases": ["aws_region"],
+        "fallback": _from_env("AWS_REGION", "AWS_DEFAULT_REGION"),
+        "context": {"blank": "refused", "public": True},
+    },
+    "account": {"context": {"blank": "refused", "public": True}},
+    "endpoint_url": {"aliases": ["aws_endpoint_url"], "fallback": _from_env("AWS_URL"), **KEEP_BLANK},
+    "aws_ca_bundle": {"type": "path", "fallback": _from_env("AWS_CA_BUNDLE"), **KEEP_BLANK},
     "validate_certs": {"type": "bool", "default": True},
     "aws_config": {"type": "dict"},
     "debug_botocore_endpoint_logs": {
@@ -58,7 +78,9 @@ class AwsOptions:
 
     @classmethod
     def parse(cls, params: JsonView) -> AwsOptions:
-        """Read AWS_OPTIONS. As in amazon.aws, an empty string unsets one."""
+        """Read AWS_OPTIONS. Raise InputError for a blank profile that would fall to whatever credentials are around."""
+        if params.get("profile") == "" and not params.get("access_key"):
+            raise InputError("profile is blank, and no keys are given. Give it a value, or leave it out.")
         names = ("access_key", "secret_key", "session_token", "profile", "region", "endpoint_url")
         options = cls(
             verify=text(params.get("aws_ca_bundle")) if params.get("validate_certs", True) else False,

@@ -5,23 +5,27 @@ from __future__ import annotations
 from fnmatch import fnmatchcase
 from typing import Any
 
-from .._core.values import Json
+from .._core.values import Json, JsonView
+
+CLUSTER_ADMIN = "AmazonEKSClusterAdminPolicy"
 
 
 def lets_assume(statements: list[Json], service: str) -> bool:
     """Return whether a trust policy may let a service, such as 'ec2', assume the role. Conditions count as met."""
-    for statement in statements:
-        principal = statement.get("Principal") or {}
-        names = listed(principal.get("Service")) if isinstance(principal, dict) else [principal]
-        anyone = "*" in names or (isinstance(principal, dict) and "*" in listed(principal.get("AWS")))
-        actions = [action.lower() for action in listed(statement.get("Action"))]
-        if (
-            statement.get("Effect") == "Allow"
-            and (anyone or any(name.startswith(f"{service}.") for name in names))
-            and ("NotAction" in statement or any(fnmatchcase("sts:assumerole", action) for action in actions))
-        ):
-            return True
-    return False
+    return any(allows(each, "sts:AssumeRole", "Service", f"{service}.*") for each in statements)
+
+
+def allows(statement: JsonView, action: str, kind: str, principal: str) -> bool:
+    """Return whether a statement of a trust policy allows the action, its conditions apart.
+
+    `kind` is Service or Federated. `principal` may be a pattern, since a service's name differs by partition.
+    """
+    named = statement.get("Principal")
+    names = [*listed(named.get(kind)), *listed(named.get("AWS"))] if isinstance(named, dict) else listed(named)
+    patterns = listed(statement.get("Action") or statement.get("NotAction"))
+    is_covered = any(fnmatchcase(action.lower(), each.lower()) for each in patterns) != ("NotAction" in statement)
+    is_named = any(each == "*" or fnmatchcase(each, principal) for each in names)
+    return statement.get("Effect") == "Allow" and is_covered and is_named
 
 
 def policy_name(arn: str) -> str:

@@ -13,8 +13,12 @@ BUSY_SECONDS = 90.0
 UNREACHABLE_SECONDS = 20.0
 # For a call that the task can do without.
 OPTIONAL_BUSY_SECONDS = 1.5
+# For any read of a check that is otherwise skipped.
+CHECK_SECONDS = 8.0
 # A connection that broke had been made, so even a call that gives up on a service out of reach is sent again.
 _BROKEN_SECONDS = 5.0
+# These only make something new. Any other write needs a clearance.
+_CREATIONS = ("Add", "Allocate", "Attach", "Authorize", "Create", "Import", "Tag")
 _READS = ("BatchGet", "Describe", "Get", "List", "Simulate")
 
 
@@ -52,6 +56,11 @@ CURRENT: ContextVar[Retries] = ContextVar("retries")
 def is_read(operation: str) -> bool:
     """Return whether an operation's name shows that it changes nothing."""
     return operation.startswith(_READS)
+
+
+def is_harmless(operation: str) -> bool:
+    """Return whether an operation's name shows that it deletes and replaces nothing."""
+    return operation.startswith((*_READS, *_CREATIONS))
 
 
 def needs_retry(operation: Any, attempts: int, response: Any, caught_exception: Any, **_rest: Any) -> int | None:

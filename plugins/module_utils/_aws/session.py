@@ -6,29 +6,38 @@ import copy
 import threading
 from collections.abc import Callable
 from dataclasses import replace
+from math import inf
 from typing import Any, TypeVar
 
+from .._core.checks import IS_OPTIONAL
 from .._core.context import Context
 from .._core.errors import InputError, NodereadyError, require_library
 from .._core.secrets import remember
 from .._core.text import sentence
 from .._core.values import Json, JsonView
 from .._core.wait import Deadline, retry
-from .errors import NO_CREDENTIALS, AwsGarbled, AwsNotFound, AwsUnknown
+from .._core.writes import require_cleared
+from .errors import NO_CREDENTIALS, AwsGarbled, AwsNotFound, AwsUnknown, from_exception
 from .options import AwsOptions
-from .retries import BUSY_SECONDS, CURRENT, OPTIONAL_BUSY_SECONDS, UNREACHABLE_SECONDS, Retries, is_read, needs_retry
+from .retries import (
+    BUSY_SECONDS,
+    CHECK_SECONDS,
+    CURRENT,
+    OPTIONAL_BUSY_SECONDS,
+    UNREACHABLE_SECONDS,
+    Retries,
+    is_harmless,
+    is_read,
+    needs_retry,
+)
 from .token import TokenSigner
 
 T = TypeVar("T")
 
 _CONNECT_SECONDS = 5.0
 _READ_SECONDS = 15.0
+_WITH_MANAGED = "IncludeManagedResources"
 _IAM_PREFIXES = {**dict.fromkeys(("elb", "elbv2"), "elasticloadbalancing"), "service-quotas": "servicequotas"}
-
-
-def connect_aws(params: JsonView, context: Context) -> Aws:
-    """Return the connection that a module's credential options describe. Nothing is sent yet."""
-    return Aws(AwsOptions.parse(params), context)
 
 
 class Aws:
@@ -38,6 +47,8 @@ class Aws:
         self.options, self.context = options, context
         self._clients: dict[tuple[str, str], Any] = {}
         self._identity: Json = {}
+        # In a prediction: the VPCs whose routes or endpoints an earlier step will have changed.
+        self.changing_vpcs: set[str] = set()
         self._lock = threading.RLock()
         self._unreachable_seconds, self._busy_seconds = UNREACHABLE_SECONDS, BUSY_SECONDS
         self._botocore_error = require_library("botocore.exceptions").BotoCoreError
@@ -66,10 +77,12 @@ class Aws:
         return found
 
     def items(self, service: str, operation: str, key: str, /, **params: Any) -> list[Any]:
-        """Return the `key` lists of all pages as one."""
+        """Return the `key` lists of all pages as one, with what EC2 hides as it is Auto Mode's, ECS's or Lambda's."""
 
         def pages(client: Any, method: str) -> list[Json]:
-            return list(client.get_paginator(method).paginate(**params))
+            members = getattr(client.meta.service_model.operation_model(operation).input_shape, "members", ())
+            hidden = {_WITH_MANAGED: True} if _WITH_MANAGED in members else {}
+            return list(client.get_paginator(method).paginate(**params, **hidden))
 
         return [item for page in self._request(service, operation, pages) for item in page.get(key) or ()]
 
@@ -79,8 +92,12 @@ class Aws:
         action = f"{_IAM_PREFIXES.get(service, service)}:{operation}"
         if operation not in client.meta.service_model.operation_names:
             raise AwsUnknown(action)
+        if not is_harmless(operation):
+            require_cleared(action)
         self.context.reporter.actions.add(action)
-        retries = Retries(action, deadline, deadline.clock.now(), self._unreachable_seconds, self._busy_seconds)
+        most = CHECK_SECONDS if IS_OPTIONAL.get() else inf
+        busy_seconds = min(self._busy_seconds, most)
+        retries = Retries(action, deadline, deadline.clock.now(), min(self._unreachable_seconds, most), busy_seconds)
         CURRENT.set(retries)
 
         def attempt() -> list[Json]:
@@ -100,7 +117,7 @@ class Aws:
 
         # botocore's retry hook never sees a reply that has a good status and a broken body.
         return retry(
-            attempt, deadline, lambda error: self._busy_seconds * (isinstance(error, AwsGarbled) and is_read(operation))
+            attempt, deadline, lambda error: busy_seconds if isinstance(error, AwsGarbled) and is_read(operation) else 0
         )
 
     def impatient(self) -> Aws:
@@ -109,10 +126,10 @@ class Aws:
         other._unreachable_seconds = 0.0
         return other
 
-    def optional(self) -> Aws:
+    def optional(self, seconds: float = OPTIONAL_BUSY_SECONDS) -> Aws:
         """Return the same connection, for calls that are soon given up when they are throttled or meet a fault."""
         other = copy.copy(self)
-        other._busy_seconds = OPTIONAL_BUSY_SECONDS
+        other._busy_seconds = seconds
         return other
 
     def in_region(self, region: str, deadline: Deadline) -> Aws:
@@ -160,6 +177,13 @@ class Aws:
     def partition(self) -> str:
         """The region's partition, such as aws-cn."""
         return str(self.client("eks").meta.partition)
+
+    def access_key(self) -> str:
+        """Return the id of the key that signs the calls. That of a role is fetched first."""
+        try:
+            return str(self.session.get_credentials().access_key)
+        except Exception as error:
+            raise from_exception(error, "sts:AssumeRole") from None
 
     def identity(self) -> Json:
         """Return the caller's Arn, Account and UserId. This call needs no permission."""

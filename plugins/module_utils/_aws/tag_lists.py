@@ -6,6 +6,9 @@ from collections.abc import Mapping
 
 from .._core.values import Json, JsonView
 
+# EKS puts it on a managed group's Auto Scaling group and instances.
+NODEGROUP_TAG = "eks:nodegroup-name"
+
 
 def tags_of(raw: JsonView) -> dict[str, str]:
     """Return the tags of a description as a mapping. A network interface has them under another name."""
@@ -22,6 +25,6 @@ def tagged(tags: Mapping[str, str]) -> list[Json]:
     return [{"Name": f"tag:{key}", "Values": [value]} for key, value in tags.items()]
 
 
-def inside(vpc_id: str) -> list[Json]:
-    """Return the filter for what is in a VPC."""
-    return [{"Name": "vpc-id", "Values": [vpc_id]}]
+def inside(*vpc_ids: str) -> list[Json]:
+    """Return the filter for what is in one of these VPCs."""
+    return [{"Name": "vpc-id", "Values": list(vpc_ids)}]

@@ -22,7 +22,9 @@ def read_subnets(aws: Aws, ids: Iterable[str]) -> list[Json]:
 
 
 def read_routing(aws: Aws, vpc_id: str) -> Routing:
-    """Return the VPC's route tables, NAT gateways and endpoints."""
+    """Return the VPC's route tables, NAT gateways and endpoints. Those that are about to change count as unseen."""
+    if vpc_id in aws.changing_vpcs:
+        return Routing()
     gateways = start(lambda: aws.items("ec2", "DescribeNatGateways", "NatGateways", Filter=inside(vpc_id)))
     endpoints = start(lambda: aws.items("ec2", "DescribeVpcEndpoints", "VpcEndpoints", Filters=inside(vpc_id)))
     tables = aws.items("ec2", "DescribeRouteTables", "RouteTables", Filters=inside(vpc_id))

@@ -12,10 +12,17 @@ from .._core.tags import MOST_TAGS, MapChange, count_tags
 from .._core.text import sentence
 from .._core.values import Json
 from .._core.wait import AWS_POLL_SECONDS, Pending, retry, wait_for
+from .._core.writes import Write, as_named
 from .errors import AwsConflict, AwsError, AwsNotFound
 from .lookup import find_cluster
 from .principals import IAM_LAG_SECONDS
 from .session import Aws
+
+UNTAG_RESOURCE = Write(
+    ("eks:UntagResource",),
+    "`purge_tags`",
+    "The tags that are not listed go, but for those of AWS, eksctl and this collection.",
+)
 
 # A real mistake in a role gives the same texts as one that has not propagated yet, so the wait is bounded.
 _IAM_LAG_TEXTS = (
@@ -45,11 +52,12 @@ def write_eks(aws: Aws, operation: str, /, **params: Any) -> Json:
     A refusal because the cluster is busy is raised as AwsConflict, which callers wait out.
     """
     try:
-        return retry(
-            lambda: aws.call("eks", operation, **params),
-            aws.context.deadline,
-            lambda error: IAM_LAG_SECONDS if is_iam_lag(error) else 0.0,
-        )
+        with as_named(UNTAG_RESOURCE).sending():
+            return retry(
+                lambda: aws.call("eks", operation, **params),
+                aws.context.deadline,
+                lambda error: IAM_LAG_SECONDS if is_iam_lag(error) else 0.0,
+            )
     except AwsError as error:
         if is_iam_lag(error):
             message = f"{error} Waiting for IAM to catch up did not help, so check the role."

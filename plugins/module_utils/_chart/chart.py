@@ -128,7 +128,7 @@ class Chart:
         """
         operation = operation or ("upgrade" if upgrade else "install")
         staged = [(each, stage) for each in manifests for stage in _stages(each, operation)]
-        definitions = {_defined(each): each for each, _stage in staged if each.kind == CRD}
+        definitions = {defined_by(each): each for each, _stage in staged if each.kind == CRD}
         objects = []
         for manifest, stage in staged:
             resource = served.get(manifest.api_version, {}).get(manifest.kind)
@@ -178,6 +178,7 @@ def _stages(manifest: Manifest, operation: str) -> list[Stage]:
     return [stage for stage, event in events.items() if event in manifest.hooks]
 
 
-def _defined(definition: Manifest) -> tuple[str, str]:
+def defined_by(definition: Manifest) -> tuple[str, str]:
+    """Return the group and the kind that a CustomResourceDefinition defines."""
     spec = mapping_at(definition.raw, "spec")
     return str(spec.get("group")), str(mapping_at(spec, "names").get("kind"))

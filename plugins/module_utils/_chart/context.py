@@ -54,7 +54,7 @@ class Subnet:
 
 
 @dataclass(frozen=True)
-class Network:
+class BalancerNetwork:
     """What gives Services and Ingresses their addresses. It is empty for a chart that has no need of that."""
 
     ingress_classes: Mapping[str, JsonView] = field(default_factory=dict)
@@ -98,7 +98,7 @@ class ChartContext:
     # By owner: the pods of the chart's existing and dropped workloads. Only those that are not Ready have a status.
     old_pods: Mapping[str, list[JsonView]] = field(default_factory=dict)
     storage: Storage = field(default_factory=Storage)
-    network: Network = field(default_factory=Network)
+    network: BalancerNetwork = field(default_factory=BalancerNetwork)
     identities: Identities = field(default_factory=Identities)
     # By (group, kind): the live definitions of the chart's custom kinds.
     definitions: Mapping[tuple[str, str], JsonView] = field(default_factory=dict)

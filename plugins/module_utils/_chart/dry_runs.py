@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from urllib.parse import quote
 
 from .._core.values import Json, JsonView
+from .._health.options import GateOptions, OwnInstall
 from .._health.probes import Answer, Outcome, Probe, rounds_for, stand_ins
 from .._kube.webhooks import MUTATING, Match, Request
 from .._registry.answers import ImageAnswer
@@ -41,6 +42,8 @@ class DryRun:
     apply: Probe | None = None
     # 'pods' or 'claims' for what the workload's controller makes, and '' for the object itself.
     made: str = ""
+    # For an object that exists: its creation, which shows whether a refusal comes from the live object.
+    alone: Probe | None = None
 
     @property
     def title(self) -> str:
@@ -56,6 +59,8 @@ class Reply(Answer):
     helm4_refusal: str = ""
     # Whether only one stand-in namespace refused, so that the chart's own may be treated otherwise.
     unconfirmed: bool = False
+    # Whether the object is valid by itself, and was refused only together with the live one.
+    from_live: bool = False
     # `detail` before masking, which can hit any word that a Secret happens to hold. Never show it.
     unmasked: str = field(default="", repr=False)
     # For a pod: the Secrets and ConfigMaps that admission made it use.
@@ -78,22 +83,28 @@ class _Planner:
 
     def of_object(self, obj: ChartObject) -> DryRun:
         """Plan a create, or a patch for an object that exists and is no hook. Plan an apply too, if helm may."""
-        context, body = self.context, _as_helm_sends(self.context, obj)
+        context, body = self.context, as_helm_sends(obj, self.context.options)
+        own, alone = context.options.own_install or OwnInstall(), None
         if obj in context.existing and not obj.is_hook:
             stored = context.stored_content(obj)
             strategic = obj.manifest.built_in and obj.kind not in (CRD, "APIService")
             patch = client_side_patch({**stored, "metadata": _without_namespace(stored)}, body, strategic=strategic)
             kind = "strategic-merge" if strategic else "merge"
-            probe = Probe(obj.kind, self._request(obj, body, "UPDATE"), (obj.path,), patch, patch=kind)
-            apply = replace(probe, body=body, strict=True, patch="apply")
+            probe = Probe(
+                obj.kind, self._request(obj, body, "UPDATE"), (obj.path,), patch, strict=own.strict, patch=kind
+            )
+            apply = replace(probe, body=body, strict=True, patch="apply", force=own.force_conflicts)
+            alone = Probe(
+                obj.kind, self._request(obj, body, "CREATE"), (obj.collection(obj.namespace),), body, strict=own.strict
+            )
         else:
-            probe = self._creation(obj, body, context.lacks_namespace(obj.namespace))
+            probe = replace(self._creation(obj, body, context.lacks_namespace(obj.namespace)), strict=own.strict)
             paths = tuple(f"{path}/{quote(obj.name, safe=':')}" for path in probe.paths)
             apply = replace(probe, paths=paths, strict=True, patch="apply")
         if is_installed_crd(context, obj):
             return DryRun(obj, apply, apply=apply)
         may_apply = server_side(context) is not False and obj.manifest.metadata.get("name")
-        return DryRun(obj, probe, apply=apply if may_apply else None)
+        return DryRun(obj, probe, apply=apply if may_apply else None, alone=alone)
 
     def of_pod(self, template: PodTemplate) -> DryRun:
         """Plan the creation of one pod, with a second probe for another namespace if its own has a quota."""
@@ -188,7 +199,7 @@ def plan_workload_updates(context: ChartContext) -> list[DryRun]:
 
 def _reapplies_crds(context: ChartContext) -> bool:
     """Return whether helm may apply the definitions under crds/ that exist already, as Helm 4's first install does."""
-    return not context.chart.upgrade and server_side(context) is not False
+    return not context.chart.upgrade and not context.options.own_install and server_side(context) is not False
 
 
 def is_installed_crd(context: ChartContext, obj: ChartObject) -> bool:
@@ -204,14 +215,14 @@ def may_be_mutated(context: ChartContext, dry_run: DryRun) -> bool:
     return any(webhook.match(dry_run.probe.request) is not Match.NO for webhook in mutating)
 
 
-def _as_helm_sends(context: ChartContext, obj: ChartObject) -> JsonView:
+def as_helm_sends(obj: ChartObject, options: GateOptions) -> JsonView:
     """Return the manifest without its namespace and, unless it is a hook, with helm's ownership metadata."""
     raw, metadata = obj.manifest.raw, _without_namespace(obj.manifest.raw)
     helm_metadata = {"labels": {"app.kubernetes.io/managed-by": "Helm"}}
-    if release := context.options.release_name:
+    if release := options.release_name:
         helm_metadata["annotations"] = {
             "meta.helm.sh/release-name": release,
-            "meta.helm.sh/release-namespace": context.options.namespace,
+            "meta.helm.sh/release-namespace": options.namespace,
         }
     for key, entries in helm_metadata.items():
         if not obj.is_hook and not obj.manifest.from_crds and isinstance(metadata.get(key) or {}, dict):

@@ -23,6 +23,8 @@ def runs(context: ChartContext, version: int) -> bool | None:
 
 def server_side(context: ChartContext) -> bool | None:
     """Return whether helm applies objects on the server, or None. Helm 4 keeps to the method of an older release."""
+    if own := context.options.own_install:
+        return own.server_side
     stored = context.snapshot.release.stored
     return False if stored and stored.readable and not stored.server_side else runs(context, 4)
 

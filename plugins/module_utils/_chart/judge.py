@@ -2,42 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from .._core.findings import ERROR, WARNING, Check, Finding
+from .._core.findings import ERROR, Check
 from .._core.text import join_names
 from .._core.values import JsonView
+from .._health.options import GateOptions
 from .._scheduling.demands import limits
 from .._scheduling.pods import PodRequest, claim_names
 from .chart import MALFORMED, ChartObject
-from .checks.admission import admission_findings
-from .checks.attachments import attachment_findings
-from .checks.capacity import check_capacity
-from .checks.identities import check_identities
-from .checks.images import image_findings
-from .checks.load_balancers import check_load_balancers
-from .checks.objects import check_objects
-from .checks.pods import check_pods
-from .checks.quota import check_quota
 from .checks.remedies import patch_template
-from .checks.rollout import Rollout, plan_rollouts
-from .checks.storage import Volumes
-from .checks.waits import wait_findings
 from .context import ChartContext
-from .dry_runs import DryRunResults, Reply, plan_dry_runs
+from .dry_runs import Reply, plan_dry_runs
 from .manifests import mapping_at
 from .patches import leftovers
 from .pending_objects import with_default_resources, with_pending_classes
 from .pod_templates import CRON_JOB, WORKLOAD_KINDS, PodTemplate
 from .references import Reference, Source, references_of
+from .registry import CHECKS, ChartEvidence
 
-_CHECKS = ("manifests", "quota", "storage", "scheduling", "pods", "load_balancers")
 
-
-def not_judged(reason: str) -> list[Check]:
+def not_judged(options: GateOptions, reason: str) -> list[Check]:
     """Return each of the chart's checks as skipped for this reason."""
-    return [Check(name, skipped=reason) for name in _CHECKS]
+    asked = {name: entry for name, entry in CHECKS.items() if entry.is_asked_for(options)}
+    return [Check(name, skipped=reason, bears_on_install=entry.bears_on_install) for name, entry in asked.items()]
 
 
 class Install:
@@ -68,56 +57,15 @@ class Install:
         """
         context, every = self._context, list(zip(self.dry_runs, replies, strict=True))
         earlier = [finding for check in cluster_checks for finding in check.findings]
-        # Helm does not wait for a CronJob's pods, so they are judged apart.
-        results = [(each, reply) for each, reply in every if not (each.made and each.obj.kind == CRON_JOB)]
-        planned = plan_rollouts(context, every)
-        rollouts = [each for each in planned if each.obj.kind != CRON_JOB]
-        objects = check_objects(context, results, {each.obj for each in rollouts if not each.new_pods}, earlier)
-        if any(reply is None and dry_run.probe.paths for dry_run, reply in every):
-            return [_with_common_causes(objects), *not_judged("Not every dry-run had been answered.")[1:]]
         known = {**(sources or {}), **{ref: x for reply in replies if reply for ref, x in reply.sources.items()}}
-        volumes = Volumes(context, rollouts, results)
-        capacity = check_capacity(context, rollouts, volumes, earlier)
-        if self._malformed:
-            unread = f"{join_names(obj.ref for obj in self._malformed)}: its pod template cannot be read."
-            capacity = replace(capacity, skipped=f"{capacity.skipped} {unread}".strip())
-        checks = [
-            _with(objects, wait_findings(context, results, rollouts)),
-            check_quota(context, rollouts, volumes, results),
-            _with(volumes.check(), attachment_findings(context, rollouts, volumes)),
-            capacity,
-            _with(check_pods(context, planned, rollouts, known), self._of_cron_jobs(planned, every, known, earlier)),
-            check_load_balancers(context, results),
-            *check_identities(context),
-        ]
-        if context.options.check_images:
-            checks.append(Check.of("images", image_findings(context, rollouts, results)))
+        evidence = ChartEvidence(context, every, earlier, known, self._malformed)
+        if any(reply is None and dry_run.probe.paths for dry_run, reply in every):
+            _manifests, *others = not_judged(context.options, "Not every dry-run had been answered.")
+            return [_with_common_causes(evidence.objects), *others]
+        checks = filter(
+            None, (entry.check(evidence) for entry in CHECKS.values() if entry.is_asked_for(context.options))
+        )
         return [_with_common_causes(_with_leftovers(context, check)) for check in checks]
-
-    def _of_cron_jobs(
-        self, planned: Sequence[Rollout], results: DryRunResults, sources: Mapping[str, Source], earlier: list[Finding]
-    ) -> list[Finding]:
-        """Return, as warnings that leave the verdict verified, what would keep a CronJob's pods from running."""
-        context, scheduled = self._context, [each for each in planned if each.obj.kind == CRON_JOB]
-        found = list(check_pods(context, planned, scheduled, sources).findings)
-        found += image_findings(context, scheduled, results)
-        for dry_run, reply in results:
-            if dry_run.made and dry_run.obj.kind == CRON_JOB:
-                found += admission_findings(context, dry_run, reply, ())
-        for rollout in scheduled:
-            found += check_capacity(
-                context, [rollout], Volumes(context, [rollout], results), earlier, suggests=False
-            ).findings
-        note = "Helm does not wait for a CronJob's pods."
-        return [
-            replace(each, severity=WARNING, message=f"{each.message} {note}", causes=())
-            for each in found
-            if not each.undecided
-        ]
-
-
-def _with(check: Check, findings: Iterable[Finding]) -> Check:
-    return replace(check, findings=(*check.findings, *findings))
 
 
 def _with_leftovers(context: ChartContext, check: Check) -> Check:
@@ -126,7 +74,7 @@ def _with_leftovers(context: ChartContext, check: Check) -> Check:
     for obj, merged in context.merged_templates.items() if any(x.severity == ERROR for x in findings) else ():
         paths, patch = leftovers(merged["spec"], mapping_at(obj.content, "spec", "template", "spec"))
         for index, each in enumerate(findings) if paths else ():
-            if each.severity == ERROR and (each.object == obj.ref or f" {obj.ref} " in each.message):
+            if each.severity == ERROR and obj.ref in (each.object, *each.subjects):
                 message = (
                     f"{each.message} The live {obj.kind} keeps {join_names(paths, 5)}, which the chart does not state. "
                     "Helm does not remove what a failed revision or someone else has added."

@@ -10,12 +10,19 @@ from itertools import islice
 from typing import Any, TypeVar
 
 from .._core.errors import InputError
-from .._core.limits import within_limits
-from .._core.values import JsonView
+from .._core.limits import MOST_MANIFEST_BYTES, require_size
+from .._core.option_names import typed
+from .._core.secrets import disclose, remember_within
+from .._core.values import Json, JsonView
 from .._core.yaml_reader import YamlError, documents
 
 T = TypeVar("T")
 
+MANIFESTS_OPTION: Json = {
+    "type": "raw",
+    "no_log": True,
+    "context": {"blank": "refused", "document": True, "most": MOST_MANIFEST_BYTES},
+}
 MOST_OBJECTS = 20_000
 # What helm prints above the YAML when it fetches a chart, or when its warnings are captured too.
 _HELM_NOTICES = re.compile(r"(?:(?:(?:Pulled|Digest|WARNING|Warning): |level=|\w+\.go:\d+: ).*\n|[ \t]*\n)*")
@@ -27,8 +34,10 @@ _BUILT_IN_GROUP = re.compile(
     r"[a-z]*|(admissionregistration|apiextensions|apiregistration|certificates|coordination|discovery|events"
     r"|flowcontrol\.apiserver|networking|node|rbac\.authorization|resource|scheduling|storage)\.k8s\.io"
 )
-_TOO_MANY = f"manifests holds more than the limit of {MOST_OBJECTS:,} objects."
-HINT = "Pass what `helm template` prints, such as a registered result's stdout, or a list of objects."
+# A Secret also holds names and settings, and is masked with more care by the Redactor. A definition holds only prose.
+_UNSEARCHED = ("Secret", "CustomResourceDefinition")
+_TOO_MANY = f"holds more than the limit of {MOST_OBJECTS:,} objects."
+_HINT = "Pass what `helm template` prints, such as a registered result's stdout, or a list of objects."
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,30 +118,37 @@ def list_at(raw: JsonView, key: str, of: type[T]) -> list[T]:
 
 
 def read_manifests(text: str) -> tuple[Manifest, ...]:
-    """Parse YAML or JSON into objects, with lists flattened. Raise InputError, which never quotes the text."""
-    within_limits({"manifests": text})
+    """Return the objects of the option `manifests`, of which there must be some."""
+    if not (found := read_objects(text, typed("manifests"), _HINT)):
+        raise InputError(f"{typed('manifests')} holds no objects. {_HINT}")
+    return found
+
+
+def read_objects(text: str, label: str, hint: str = "", *, unique_keys: bool = False) -> tuple[Manifest, ...]:
+    """Parse YAML or JSON into objects, with lists flattened. Raise InputError, which calls the text `label`."""
+    require_size(text, label, MOST_MANIFEST_BYTES)
     if "\0" in text[:8]:
-        raise InputError("manifests looks like UTF-16, as PowerShell's > writes it. Save it as UTF-8.")
+        raise InputError(f"{label} looks like UTF-16, as PowerShell's > writes it. Save it as UTF-8.")
     text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n").replace("\n\ufeff", "\n")
     notices = _HELM_NOTICES.match(text)
     skipped = notices.end() if notices else 0
     text = "\n" * text.count("\n", 0, skipped) + text[skipped:]
     if any(islice(_TOP_LEVEL_KIND.finditer(text), MOST_OBJECTS, None)):
-        raise InputError(_TOO_MANY)
+        raise InputError(f"{label} {_TOO_MANY}")
     lines, sources = _sources(text)
     found: list[Manifest] = []
     previous = 0
-    for line, document in _load(text):
+    for line, document in _load(text, label, unique_keys):
         index = bisect_left(lines, line) - 1
         # Helm names a file under crds/ once, however many documents it holds.
         inherited = found[-1].source if found and found[-1].from_crds else ""
         source = sources[index] if index >= 0 and lines[index] >= previous else inherited
-        found += (Manifest(raw, source) for raw in _objects(document, f"the document at line {line}"))
+        found += (Manifest(raw, source) for raw in _objects(document, f"the document at line {line}", label, hint))
         if len(found) > MOST_OBJECTS:
-            raise InputError(_TOO_MANY)
+            raise InputError(f"{label} {_TOO_MANY}")
         previous = line
-    if not found:
-        raise InputError(f"manifests holds no objects. {HINT}")
+    disclose(*(each.name for each in found))
+    remember_within([each.raw for each in found if each.kind not in _UNSEARCHED])
     return tuple(found)
 
 
@@ -147,7 +163,7 @@ def _sources(text: str) -> tuple[list[int], list[str]]:
     return lines, names
 
 
-def _objects(document: Any, where: str) -> Iterator[JsonView]:
+def _objects(document: Any, where: str, label: str, hint: str) -> Iterator[JsonView]:
     """Yield the objects in a document or list. Raise InputError for anything else that is not empty."""
     is_list = isinstance(document, dict) and str(document.get("kind")).endswith("List") and "items" in document
     items = (document["items"] or []) if is_list else document
@@ -155,10 +171,10 @@ def _objects(document: Any, where: str) -> Iterator[JsonView]:
         for number, item in enumerate(items, 1):
             if is_list and isinstance(item, dict):  # The API leaves the type off the items of a typed list.
                 item = {"apiVersion": document.get("apiVersion"), "kind": document["kind"].removesuffix("List"), **item}
-            yield from _objects(item, f"item {number} of {where}")
+            yield from _objects(item, f"item {number} of {where}", label, hint)
     elif document not in (None, {}):
         if fault := _fault(document):
-            raise InputError(f"In manifests, {where} {fault}. {HINT}")
+            raise InputError(f"In {label}, {where} {fault}. {hint}".strip())
         yield document
 
 
@@ -175,8 +191,8 @@ def _fault(document: Any) -> str:
     return "" if isinstance(metadata.get("namespace") or "", str) else "has a metadata.namespace that is not a string"
 
 
-def _load(text: str) -> list[tuple[int, Any]]:
+def _load(text: str, label: str, unique_keys: bool) -> list[tuple[int, Any]]:
     try:
-        return list(islice(documents(text), MOST_OBJECTS + 1))
+        return list(islice(documents(text, unique_keys=unique_keys), MOST_OBJECTS + 1))
     except YamlError as error:
-        raise InputError(f"manifests {error}.") from None
+        raise InputError(f"{label} {error}.") from None

@@ -11,9 +11,10 @@ from functools import cached_property
 from itertools import groupby
 from urllib.parse import quote
 
+from .._core.secrets import MASK
+from .._core.values import leaves
 from .manifests import Manifest, mapping_at
 
-MASK = "********"
 # A shorter value is masked only as a whole word, or '1' would be masked everywhere.
 _SHORT = 4
 # Any run of this many characters from a value is masked, since messages often cut or reformat what they quote.
@@ -74,8 +75,8 @@ class Redactor:
         for secret in self._secrets:
             # `{password:hunter2}`, without its space, is a key that has no value.
             keys = [key for name in ("data", "stringData") for key in mapping_at(secret, name) if ":" in key]
-            values.update(text.encode(errors="replace") for text in (*keys, *_leaves(secret.get("stringData"))))
-            for text in _leaves(secret.get("data")):
+            values.update(text.encode(errors="replace") for text in (*keys, *_leaf_texts(secret.get("stringData"))))
+            for text in _leaf_texts(secret.get("data")):
                 values.add(text.encode(errors="replace"))
                 with contextlib.suppress(ValueError):
                     values.add(base64.b64decode(text))
@@ -86,7 +87,7 @@ class Redactor:
 
 def without_values(text: str, values: object) -> str:
     """Return helm's error with a chart's values masked. A short one is masked only between quotes."""
-    strings = [each for each in _leaves(values) if each.strip()]
+    strings = [each for each in _leaf_texts(values) if each.strip()]
     listed = [form for each in strings for form in ([each] if len(each) > _SHORT + 1 else [f"'{each}'", f'"{each}"'])]
     return Redactor([Manifest({"kind": "Secret", "stringData": {"values": listed}})])(text)
 
@@ -95,7 +96,7 @@ def _may_quote(text: str, created: Mapping[str, object] | None) -> Callable[[str
     """Return a test of whether a part of the answer can be a quoted value, rather than a chance likeness to one."""
     if created is None or created.get("kind") == "Secret":
         return lambda part: True
-    sent = "\0".join(spelling for leaf in _leaves(created) for spelling in _spell(leaf.encode(errors="replace")))
+    sent = "\0".join(spelling for leaf in _leaf_texts(created) for spelling in _spell(leaf.encode(errors="replace")))
     others_speak = bool(_OTHERS_SPEAK.search(text))
     return lambda part: part in sent or (others_speak and not _PROSE.fullmatch(part))
 
@@ -117,9 +118,5 @@ def _spell(value: bytes) -> Iterator[str]:
         yield from (quote(value, safe=""), " ".join(map(str, value)))  # The latter is how Go prints bytes.
 
 
-def _leaves(value: object) -> Iterator[str]:
-    if isinstance(value, (Mapping, list)):
-        for item in value.values() if isinstance(value, Mapping) else value:
-            yield from _leaves(item)
-    elif value is not None:
-        yield value if isinstance(value, str) else json.dumps(value)
+def _leaf_texts(value: object) -> Iterator[str]:
+    return (each if isinstance(each, str) else json.dumps(each) for each in leaves(value) if each is not None)

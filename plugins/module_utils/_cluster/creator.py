@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from .._aws.session import Aws
 from .._core.findings import ERROR, PERMANENT, WARNING, Finding
+from .._core.option_names import typed
 
 CODES = {
     "creator_without_access": """
@@ -18,7 +19,9 @@ CODES = {
 
 def creator_without_access(aws: Aws, name: str, *, needs_access: bool) -> Iterator[Finding]:
     """Yield that the caller will be locked out: an error if the same run `needs_access`, and otherwise a warning."""
-    message = f"With creator_admin false, the caller {aws.identity()['Arn']} has no access to its Kubernetes API."
+    message = (
+        f"With {typed('creator_admin')} false, the caller {aws.identity()['Arn']} has no access to its Kubernetes API."
+    )
     remedy = (
         "Give its user or role AmazonEKSClusterAdminPolicy in eks_access_entries, or leave out eks_creator_admin."
         if needs_access

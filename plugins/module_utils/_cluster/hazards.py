@@ -9,6 +9,7 @@ from .._aws.cluster_settings import cluster_settings
 from .._aws.lookup import all_fargate_profiles, all_nodegroups
 from .._aws.session import Aws
 from .._core.findings import ERROR, PERMANENT, Finding
+from .._core.option_names import typed
 from .._core.text import counted, join_names
 from .._core.values import Json, minor
 from .._core.wait import Deadline
@@ -111,8 +112,8 @@ class Hazards:
                 ERROR,
                 f"Cluster/{self._name}",
                 f"With the private endpoint off, {counted(len(locked), 'Ready node')} ({join_names(locked)}) "
-                f"would call the API from {addresses}, which public_access_cidrs does not admit.",
-                "Set endpoint_private_access to true, or list those addresses.",
+                f"would call the API from {addresses}, which {typed('public_access_cidrs')} does not admit.",
+                f"Set {typed('endpoint_private_access')} to true, or list those addresses.",
                 PERMANENT,
             )
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from .._aws.session import Aws
 from .._aws.vpc import read_subnets
 from .._core.findings import ERROR, PERMANENT, WARNING, Finding
+from .._core.option_names import typed
 
 CODES = {
     "ipv6_unavailable": """
@@ -24,7 +25,9 @@ def check_ipv6(aws: Aws, name: str, subnets: Sequence[str]) -> Iterator[Finding]
     """Yield a finding for the region, or for each subnet, that cannot hold an IPv6 cluster or its nodes."""
     if aws.partition == "aws-cn":
         message = f"EKS has no IPv6 clusters in {aws.region}."
-        yield Finding("ipv6_unavailable", ERROR, f"Cluster/{name}", message, "Use ip_family ipv4.", PERMANENT)
+        yield Finding(
+            "ipv6_unavailable", ERROR, f"Cluster/{name}", message, f"Use {typed('ip_family')} ipv4.", PERMANENT
+        )
         return
     for subnet in read_subnets(aws, subnets) if subnets else ():
         ref, ranges = f"Subnet/{subnet['SubnetId']}", subnet.get("Ipv6CidrBlockAssociationSet") or ()
@@ -33,7 +36,7 @@ def check_ipv6(aws: Aws, name: str, subnets: Sequence[str]) -> Iterator[Finding]
             message = (
                 f"It has no {'IPv4' if has_ipv6 else 'IPv6'} range, and an IPv6 cluster's subnets need both kinds."
             )
-            remedy = "Use dual-stack subnets, or ip_family ipv4."
+            remedy = f"Use dual-stack subnets, or {typed('ip_family')} ipv4."
             yield Finding("ipv6_unavailable", ERROR, ref, message, remedy, PERMANENT)
         elif not subnet.get("AssignIpv6AddressOnCreation"):
             message = "It does not assign IPv6 addresses, so no node group of this cluster can be made in it."

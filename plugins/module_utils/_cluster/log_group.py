@@ -6,17 +6,37 @@ Left alone, EKS makes it with no retention and no tags, and makes it again for a
 from __future__ import annotations
 
 import re
+import time
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from .._aws.session import Aws
 from .._core.errors import InputError, NotFound, ServiceError
+from .._core.findings import ERROR, PERMANENT, Finding
+from .._core.option_names import typed
 from .._core.resource import NEW_RESOURCE_SECONDS, Resource
 from .._core.steps import Effect, Plan, Step
 from .._core.tags import MOST_TAGS, count_tags, map_change
 from .._core.text import counted, join_names
 from .._core.values import Json, given
+from .._core.writes import Write, as_named
 from .spec import FOREVER, ClusterSpec
 
+CODES = {
+    "log_events_expire": """
+        Error. The log group is older than the new `log_retention_days`, and holds events, of which CloudWatch would
+        delete the older ones. Export them first, or ignore this code.
+    """,
+}
+SET_RETENTION = Write(
+    ("logs:PutRetentionPolicy", "logs:DeleteRetentionPolicy"),
+    "`log_retention_days`",
+    "The log group keeps its events for that long.",
+    {"log_events_expire": "events that are older"},
+)
+DELETE_LOGS = Write(
+    ("logs:DeleteLogGroup",), "`delete_log_group`", "The log group goes with its events, after its cluster."
+)
 _TAG_TEXT = re.compile(r"[\w.:/=+@-]*")
 # EKS may be making the group at the same moment.
 _RACES = ("ResourceAlreadyExistsException", "OperationAbortedException")
@@ -55,18 +75,28 @@ def find_log_group(aws: Aws, cluster: str, *, with_tags: bool = False) -> LogGro
 
 
 def read_log_group(aws: Aws, wanted: ClusterSpec) -> LogGroup | None:
-    """Read the group if the task manages it, and warn of what the wanted retention would do."""
+    """Read the group if the task manages it, and warn of a retention that cannot be applied."""
     days = wanted.log_retention_days
     if days is None or (group := find_log_group(aws, wanted.name, with_tags=bool(wanted.tags))) is None:
         return None
     name, policy = log_group_name(wanted.name), group.reply.get("retentionPolicyName")
     if policy and days != group.days:
         aws.context.warn(
-            f"log_retention_days is not applied: the account's policy {policy} keeps {name} {_kept(group.days)}."
+            f"{typed('log_retention_days')} is not applied: the account's policy {policy} keeps {name} "
+            f"{_kept(group.days)}."
         )
-    elif days != FOREVER and not FOREVER < group.days <= days and group.reply.get("storedBytes"):
-        aws.context.warn(f"CloudWatch will delete the events in {name} that are older than {counted(days, 'day')}.")
     return group
+
+
+def expiring_events(aws: Aws, wanted: ClusterSpec) -> Iterator[Finding]:
+    """Yield an error if the wanted retention is shorter, and the group may hold events that are older than that."""
+    days, group = wanted.log_retention_days or FOREVER, find_log_group(aws, wanted.name)
+    if group is None or FOREVER < group.days <= days or group.reply.get("retentionPolicyName"):
+        return
+    if group.reply.get("storedBytes") and time.time() - group.reply["creationTime"] / 1000 > days * 86400:
+        message = f"It keeps its events {_kept(group.days)}. Those older than {counted(days, 'day')} would be deleted."
+        remedy = f"Check {typed('log_retention_days')}. To let them go, ignore log_events_expire."
+        yield Finding("log_events_expire", ERROR, f"LogGroup{log_group_name(wanted.name)}", message, remedy, PERMANENT)
 
 
 def plan_log_group(wanted: ClusterSpec, group: LogGroup | None) -> Plan:
@@ -115,6 +145,7 @@ class AbsentLogGroup(Resource[LogGroup]):
     """Deletes the log group, with all its events."""
 
     present = False
+    clearance = as_named(DELETE_LOGS)
 
     def __init__(self, aws: Aws, cluster: str) -> None:
         self._aws, self._cluster, self._name = aws, cluster, log_group_name(cluster)
@@ -129,7 +160,7 @@ class AbsentLogGroup(Resource[LogGroup]):
         if live.reply.get("deletionProtectionEnabled"):
             raise InputError(
                 f"The {self.subject} has deletion protection: turn that off in CloudWatch, or keep the logs by "
-                "leaving out delete_log_group."
+                f"leaving out {typed('delete_log_group')}."
             )
         lines = (f"deleting the {self.subject}",)
         step = Step("DeleteLogGroup", {"logGroupName": self._name}, lines, effect=Effect.DELETE)
@@ -151,18 +182,22 @@ def predict_log_deletion(aws: Aws, cluster: str, *, delete: bool) -> list[str]:
         resource = AbsentLogGroup(aws, cluster)
         plan = resource.plan(resource.read())
         return [resource.summary(None, plan)] if plan.steps else []
-    name = log_group_name(cluster)
     try:
-        # A network that reaches EKS may well not reach CloudWatch.
-        group = find_log_group(aws.impatient().optional(), cluster)
+        for line in staying_log_group(aws, cluster):
+            aws.context.warn(line)
     except ServiceError as error:
-        aws.context.warn(f"The check for the log group {name}, which would stay, was skipped. {error}")
-        return []
-    if group:
         aws.context.warn(
-            f"The log group {name} stays, and keeps its events {_kept(group.days)}. "
-            "To delete it, set delete_log_group, or eks_delete_log_group in the role."
+            f"The check for the log group {log_group_name(cluster)}, which would stay, was skipped. {error}"
         )
+    return []
+
+
+def staying_log_group(aws: Aws, cluster: str) -> list[str]:
+    """Return a sentence on the cluster's log group, if it has one."""
+    # A network that reaches EKS may well not reach CloudWatch.
+    if group := find_log_group(aws.impatient().optional(), cluster):
+        stays = f"The log group {log_group_name(cluster)} stays, and keeps its events {_kept(group.days)}."
+        return [f"{stays} To delete it, set delete_log_group, or eks_delete_log_group in the role."]
     return []
 
 

@@ -10,6 +10,7 @@ from .._aws.cluster_settings import EVERYONE, cluster_settings
 from .._aws.results import as_result
 from .._aws.writes import problems, tag_steps
 from .._core.errors import InputError, NodereadyError
+from .._core.option_names import typed
 from .._core.steps import Effect, Plan, Step
 from .._core.text import join_names
 from .._core.values import Json
@@ -67,7 +68,8 @@ def refuse_protected(cluster: Json, wanted: ClusterSpec) -> None:
     """Raise if the cluster has deletion protection that the task does not turn off."""
     if cluster.get("deletionProtection") and wanted.deletion_protection is not False:
         raise InputError(
-            f"Cluster {wanted.name} has deletion protection: to delete it, also set deletion_protection to false."
+            f"Cluster {wanted.name} has deletion protection: to delete it, also set {typed('deletion_protection')} to "
+            f"false."
         )
 
 
@@ -76,13 +78,15 @@ def cautions(before: Json | None, after: Json) -> list[str]:
     found = []
     if narrows_node_access(before or cluster_settings({}), after):
         found.append(
-            "The public endpoint is limited to public_access_cidrs and the private one is off, so nodes can join "
-            "only if their outgoing addresses are listed too. Setting endpoint_private_access to true avoids that."
+            f"The public endpoint is limited to {typed('public_access_cidrs')} and the private one is off, so nodes "
+            f"can join "
+            f"only if their outgoing addresses are listed too. Setting {typed('endpoint_private_access')} to true "
+            f"avoids that."
         )
     if before and before["endpoint_public_access"] and not after["endpoint_public_access"]:
         found.append(
             "With the public endpoint off, the Kubernetes API answers only inside the VPC and networks connected to "
-            "it, so this machine may lose access. Setting endpoint_public_access to true brings it back."
+            f"it, so this machine may lose access. Setting {typed('endpoint_public_access')} to true brings it back."
         )
     if before and before["authentication_mode"] != after["authentication_mode"] == "API":
         found.append(
@@ -91,7 +95,7 @@ def cautions(before: Json | None, after: Json) -> list[str]:
     if after["control_plane_tier"] not in ("standard", (before or {}).get("control_plane_tier")):
         found.append(
             f"The control plane tier {after['control_plane_tier']} is billed by the hour, on top of the cluster's "
-            "price, until control_plane_tier is set to standard."
+            f"price, until {typed('control_plane_tier')} is set to standard."
         )
     return found
 

@@ -11,19 +11,32 @@ from .._aws.lookup import capability_names
 from .._aws.session import Aws
 from .._core.checks import Checks, enforce
 from .._core.errors import InputError, NotFound, ServiceError
-from .._core.report import Ignore, Report
+from .._core.report import Ignore
 from .._core.text import join_names
 from .._core.values import Json, minor
+from .._core.writes import Clearance, Write, judge
 from .._health.checks.control_plane import health_issues
 from .creator import creator_without_access
 from .hazards import Hazards
 from .ipv6 import check_ipv6
+from .log_group import SET_RETENTION, expiring_events
 from .plan import cautions, narrows_node_access, plan_cluster
 from .readiness import blocking_insights, rollback_faults
 from .references import RoleNeed, check_key, check_role
-from .spec import ClusterSpec
+from .spec import FOREVER, ClusterSpec
 from .versions import check_support, check_version
 from .zones import check_zones
+
+UPDATE_CLUSTER = Write(
+    ("eks:UpdateClusterConfig", "eks:UpdateClusterVersion", "eks:AssociateEncryptionConfig"),
+    "A setting of the control plane",
+    "The setting changes. A version, the encryption key and the authentication mode do not go back.",
+    {
+        "access_entry_missing": "the access of those whom only aws-auth maps",
+        "auto_mode_nodes_in_use": "pods on Auto Mode's nodes",
+        "endpoint_locks_out_nodes": "the nodes' way to the API",
+    },
+)
 
 
 def check_cluster(aws: Aws, wanted: ClusterSpec, cluster: Json | None, *, planned_roles: Collection[str]) -> None:
@@ -40,18 +53,18 @@ def require_offered_version(aws: Aws, version: str, ignore: Ignore = None) -> No
     enforce(aws.context, checks, ignore, f"Kubernetes {version} cannot be used.")
 
 
-def check_task(aws: Aws, wanted: ClusterSpec, cluster: Json | None) -> Report:
+def check_task(aws: Aws, wanted: ClusterSpec, cluster: Json | None) -> Clearance:
     """Make eks_cluster's own checks. In check mode a missing role passes, as an earlier task may make it."""
     checks = _checks(aws, wanted, cluster, planned_roles=(), assume_made=aws.context.check_mode)
     if wanted.version and wanted.version != (cluster or {}).get("version"):
         checks["version"] = partial(check_version, aws, wanted.version)
     if cluster is None and wanted.creator_admin is False:
         checks["creator"] = partial(creator_without_access, aws, wanted.name, needs_access=False)
-    report = _enforce(aws, wanted, cluster, checks)
+    clearance = _enforce(aws, wanted, cluster, checks)
     # Ansible shows warnings only when the task ends, by which time the cluster is made.
-    for line in report.warning_lines() if cluster is None and not aws.context.check_mode else ():
+    for line in clearance.report.warning_lines() if cluster is None and not aws.context.check_mode else ():
         aws.context.progress(line)
-    return report
+    return clearance
 
 
 def refuse_capabilities(aws: Aws, name: str) -> None:
@@ -75,13 +88,13 @@ def confirm_access_entries(aws: Aws, wanted: ClusterSpec, cluster: Json) -> None
     enforce(aws.context, checks, wanted.ignore, refusal)
 
 
-def _enforce(aws: Aws, wanted: ClusterSpec, cluster: Json | None, checks: Checks) -> Report:
+def _enforce(aws: Aws, wanted: ClusterSpec, cluster: Json | None, checks: Checks) -> Clearance:
     with contextlib.suppress(InputError):
         plan = plan_cluster(wanted, cluster)
         for caution in cautions(plan.before or None, plan.after):
             aws.context.warn(caution)
     refusal = f"Cluster {wanted.name} was not {'changed' if cluster else 'created'}."
-    return enforce(aws.context, checks, wanted.ignore, refusal)
+    return judge(aws.context, [UPDATE_CLUSTER, SET_RETENTION], checks, wanted.ignore, refusal)
 
 
 def _checks(
@@ -94,7 +107,7 @@ def _checks(
 ) -> Checks:
     """Return the checks of what changes. A task that changes nothing reads only the versions that are supported."""
     # A network that reaches EKS may well not reach IAM or KMS.
-    optional_aws, context = aws.impatient(), aws.context
+    optional_aws, context = aws.impatient().optional(), aws.context
     live = cluster_settings(cluster or {})
     checks: Checks = {
         need.option: partial(check_role, optional_aws, need, context.deadline, assume_made=assume_made)
@@ -112,9 +125,10 @@ def _checks(
     # An upgrade never makes support worse, so it may pass through versions that have only the extended kind.
     upgrade = cluster and live["support_type"] == "standard" and minor(after["version"]) > minor(live["version"])
     needs_standard = after["support_type"] == "standard" and not kept and not upgrade
-    # The price of a version that is only kept is not worth waiting for.
-    pricing = aws.optional() if kept else aws
-    checks["support"] = partial(check_support, pricing, wanted.name, after["version"], needs_standard=needs_standard)
+    version = after["version"] or wanted.initial_version
+    checks["support"] = partial(check_support, aws, wanted.name, version, needs_standard=needs_standard)
+    if wanted.log_retention_days not in (None, FOREVER):
+        checks["log_events"] = partial(expiring_events, aws, wanted)
     if cluster is None:
         return checks
     checks["health"] = partial(health_issues, cluster)

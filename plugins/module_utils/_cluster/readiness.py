@@ -9,6 +9,7 @@ from .._aws.lookup import all_nodegroups
 from .._aws.rollbacks import ROLLBACK_DAYS
 from .._aws.session import Aws
 from .._core.findings import ERROR, PERMANENT, WARNING, Finding
+from .._core.option_names import typed
 from .._core.parallel import parallel_map
 from .._core.text import sentence
 from .._core.values import Json, minor
@@ -42,7 +43,7 @@ def blocking_insights(aws: Aws, cluster: Json, version: str, *, force: bool) -> 
             WARNING if force else ERROR,
             f"Insight/{each['name']}",
             f"It stands in the way of Kubernetes {version}{', and is overridden' if force else ''}: {reason}",
-            f"Fix what `{command}` lists. If that is done, set force, or eks_force_upgrade in the role.",
+            f"Fix what `{command}` lists. If that is done, set {typed('force')}.",
             PERMANENT,
         )
 

@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from .._aws.kms import key_fault
 from .._aws.policies import lets_assume, listed
 from .._aws.principals import read_principal
 from .._aws.session import Aws
 from .._core.findings import ERROR, PERMANENT, Finding
+from .._core.option_names import typed
 from .._core.tags import CLUSTER_TAG, PURPOSE_TAG
 from .._core.wait import Deadline
 
@@ -27,8 +29,6 @@ CODES = {
         Its key policy is not judged.
     """,
 }
-
-_USABLE_KEY_STATES = ("Enabled", "Updating")
 
 
 @dataclass(frozen=True)
@@ -77,18 +77,8 @@ def check_role(aws: Aws, need: RoleNeed, deadline: Deadline, *, assume_made: boo
 
 def check_key(aws: Aws, arn: str) -> Iterator[Finding]:
     """Yield an error unless the ARN names an enabled symmetric KMS key in the cluster's region."""
-
-    def fault(message: str, remedy: str) -> Finding:
-        ref = f"Key/{arn.rpartition('/')[2]}"
-        return Finding("key_unusable", ERROR, ref, f"encryption_key_arn is {arn}, {message}", remedy, PERMANENT)
-
-    if not arn.startswith(f"arn:{aws.partition}:kms:{aws.region}:"):
-        yield fault(f"but the key must be in the cluster's region, {aws.region}.", "Use a key or a replica there.")
-        return
-    key = aws.find("kms", "DescribeKey", "KeyMetadata", KeyId=arn)
-    if key is None:
-        yield fault("but there is no such key.", "Check the key's id and account.")
-    elif key["KeyState"] not in _USABLE_KEY_STATES:
-        yield fault(f"which is in the state {key['KeyState']}.", "Enable the key, or use another.")
-    elif key.get("KeySpec", "SYMMETRIC_DEFAULT") != "SYMMETRIC_DEFAULT":
-        yield fault(f"which is of the kind {key['KeySpec']}.", "Use a symmetric encryption key.")
+    is_here = arn.startswith(f"arn:{aws.partition}:kms:{aws.region}:")
+    if fault := key_fault(aws.find("kms", "DescribeKey", "KeyMetadata", KeyId=arn) if is_here else None, aws.region):
+        message = f"{typed('encryption_key_arn')} is {arn}. {fault}"
+        remedy = f"Name an enabled symmetric key, or its replica, in the cluster's region, {aws.region}."
+        yield Finding("key_unusable", ERROR, f"Key/{arn.rpartition('/')[2]}", message, remedy, PERMANENT)

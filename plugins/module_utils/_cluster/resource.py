@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 from .._aws.cluster_settings import cluster_settings
@@ -10,16 +11,26 @@ from .._aws.errors import AwsDenied, AwsNotFound
 from .._aws.lookup import READ_LAG_SECONDS, find_cluster, find_nodegroup
 from .._aws.results import as_result
 from .._aws.session import Aws
+from .._aws.target import account_in_words
 from .._aws.writes import eks_status, follow_update, write_eks
 from .._core.errors import ServiceError
 from .._core.resource import Follow, Resource, Status
 from .._core.steps import Effect, Plan, Step
 from .._core.values import Json
+from .._core.writes import Write, as_named
 from .log_group import LogGroup, is_log_step, log_retry_seconds, plan_log_group, read_log_group, send_log_step
 from .network import resolve_network
 from .plan import plan_cluster, plan_deletion, refuse_failed
 from .preflight import confirm_access_entries, refuse_capabilities
 from .spec import ClusterSpec
+from .versions import default_version
+
+DELETE_CLUSTER = Write(
+    ("eks:DeleteCluster", "eks:DeleteFargateProfile", "eks:UpdateClusterConfig"),
+    "A cluster's `state: absent`",
+    "The cluster goes, with all that is in it. Its groups and capabilities must have gone, its protection is turned "
+    "off only by name, and profiles need `delete_fargate_profiles`.",
+)
 
 
 class _ClusterResource(Resource[Json]):
@@ -56,6 +67,8 @@ class PresentCluster(_ClusterResource):
         if self._first_mode is None:
             usable = cluster if cluster and cluster["status"] != "DELETING" else None
             self.wanted = resolve_network(self._aws, self.wanted, usable)
+            if usable is None and not self.wanted.version:
+                self.wanted = replace(self.wanted, initial_version=default_version(self._aws))
             self._first_mode = cluster_settings(usable or {})["authentication_mode"]
         if self._log_group_stale:
             self._log_group, self._log_group_stale = read_log_group(self._aws, self.wanted), False
@@ -89,6 +102,7 @@ class AbsentCluster(_ClusterResource):
     """Deletes a control plane. In check mode nothing counts as attached: an earlier task may have planned it away."""
 
     present = False
+    clearance = as_named(DELETE_CLUSTER)
     _groups: Sequence[str] = ()
     _profiles: Sequence[str] = ()
     _found = False
@@ -135,8 +149,4 @@ class AbsentCluster(_ClusterResource):
 
 def _not_found(aws: Aws, name: str) -> str:
     """Say where a cluster that was to be deleted was looked for, as its name or region may be mistyped."""
-    try:
-        account = f"account {aws.impatient().identity()['Account']}"
-    except ServiceError:
-        account = "this account"
-    return f"There is no EKS cluster named {name} in {aws.region} of {account}, so none was deleted."
+    return f"There is no EKS cluster named {name} in {aws.region} of {account_in_words(aws)}, so none was deleted."

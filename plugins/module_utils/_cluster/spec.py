@@ -9,8 +9,10 @@ from ipaddress import ip_network
 from typing import Any
 
 from .._core.errors import InputError
+from .._core.option_names import typed
 from .._core.report import Ignore
 from .._core.tags import parse_tags
+from .._core.traits import REFUSE_BLANK, SPARSE
 from .._core.values import cluster_name, kubernetes_version, role_arn, text, text_set
 
 LOG_TYPES = ("api", "audit", "authenticator", "controllerManager", "scheduler")
@@ -26,12 +28,12 @@ _RETENTION_DAYS = sorted((1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 400, 545, *
 SETTING_OPTIONS: dict[str, Any] = {
     "version": {"type": "raw"},
     "role_arn": {"type": "str"},
-    "subnets": {"type": "list", "elements": "str"},
-    "security_groups": {"type": "list", "elements": "str"},
+    "subnets": {"type": "list", "elements": "str", **SPARSE},
+    "security_groups": {"type": "list", "elements": "str", "context": {"words": r"sg-\w+"}},
     "endpoint_public_access": {"type": "bool"},
     "endpoint_private_access": {"type": "bool"},
-    "public_access_cidrs": {"type": "list", "elements": "str"},
-    "logging": {"type": "list", "elements": "str"},
+    "public_access_cidrs": {"type": "list", "elements": "str", **REFUSE_BLANK},
+    "logging": {"type": "list", "elements": "str", "context": {"words": r"(?i)(?!manager$).*"}},
     "authentication_mode": {"type": "str", "choices": list(AUTHENTICATION_MODES)},
     "encryption_key_arn": {"type": "str", "no_log": False},
     "deletion_protection": {"type": "bool"},
@@ -78,6 +80,8 @@ class ClusterSpec:
     bootstrap_self_managed_addons: bool | None = None
     tags: dict[str, str] | None = None
     initial_tags: dict[str, str] = field(default_factory=dict)
+    # For a new cluster, where `version` is not stated.
+    initial_version: str | None = None
     purge_tags: bool = False
     delete_fargate_profiles: bool = False
     delete_log_group: bool = False
@@ -92,9 +96,9 @@ def parse_cluster(params: Mapping[str, Any]) -> ClusterSpec:
     # A deletion sends none of these, so it is not stopped by them.
     sent = {} if params.get("state") == "absent" else params
     return ClusterSpec(
-        name=cluster_name(params["name"]),
-        version=kubernetes_version(params.get("version")),
-        role_arn=role_arn(params.get("role_arn"), "role_arn"),
+        name=cluster_name(params["name"], typed("name")),
+        version=kubernetes_version(params.get("version"), typed("version")),
+        role_arn=role_arn(params.get("role_arn"), typed("role_arn")),
         subnets=text_set(params.get("subnets")),
         security_groups=text_set(params.get("security_groups")),
         endpoint_public_access=params.get("endpoint_public_access"),
@@ -106,8 +110,8 @@ def parse_cluster(params: Mapping[str, Any]) -> ClusterSpec:
         deletion_protection=params.get("deletion_protection"),
         auto_mode=params.get("auto_mode"),
         auto_mode_node_pools=text_set(params.get("auto_mode_node_pools")),
-        auto_mode_node_role_arn=role_arn(params.get("auto_mode_node_role_arn"), "auto_mode_node_role_arn"),
-        service_ipv4_cidr=service_range and _address_range(service_range, "service_ipv4_cidr"),
+        auto_mode_node_role_arn=role_arn(params.get("auto_mode_node_role_arn"), typed("auto_mode_node_role_arn")),
+        service_ipv4_cidr=service_range and _address_range(service_range, typed("service_ipv4_cidr")),
         ip_family=params.get("ip_family"),
         support_type=params.get("support_type"),
         log_retention_days=_retention(sent.get("log_retention_days")),
@@ -115,7 +119,7 @@ def parse_cluster(params: Mapping[str, Any]) -> ClusterSpec:
         zonal_shift=params.get("zonal_shift"),
         control_plane_tier=_tier(text(sent.get("control_plane_tier"))),
         bootstrap_self_managed_addons=params.get("bootstrap_self_managed_addons"),
-        tags=parse_tags(sent.get("tags"), "tags"),
+        tags=parse_tags(sent.get("tags"), typed("tags")),
         initial_tags=parse_tags(sent.get("initial_tags"), "initial_tags") or {},
         purge_tags=bool(params.get("purge_tags")),
         delete_fargate_profiles=bool(params.get("delete_fargate_profiles")),
@@ -129,10 +133,10 @@ def parse_cluster(params: Mapping[str, Any]) -> ClusterSpec:
 def _public_ranges(values: list[str] | None) -> list[str] | None:
     if values == []:
         raise InputError(
-            "public_access_cidrs is empty, which EKS reads as open to everyone: "
-            "list a range, or set endpoint_public_access to false."
+            f"{typed('public_access_cidrs')} is empty, which EKS reads as open to everyone: "
+            f"list a range, or set {typed('endpoint_public_access')} to false."
         )
-    return values and sorted({_address_range(value, "public_access_cidrs") for value in values})
+    return values and sorted({_address_range(value, typed("public_access_cidrs")) for value in values})
 
 
 def _address_range(value: str, option: str) -> str:
@@ -149,13 +153,14 @@ def _log_types(values: list[str] | None) -> list[str] | None:
     try:
         return sorted({known[re.sub(r"[-_ ]", "", value.lower())] for value in values})
     except KeyError as error:
-        raise InputError(f"logging holds {error}, but the log types are {', '.join(LOG_TYPES)}.") from error
+        raise InputError(f"{typed('logging')} holds {error}, but the log types are {', '.join(LOG_TYPES)}.") from error
 
 
 def _retention(days: int | None) -> int | None:
     if isinstance(days, bool) or days not in (None, FOREVER, *_RETENTION_DAYS):
         raise InputError(
-            f"log_retention_days is {days}, but CloudWatch Logs takes only {', '.join(map(str, _RETENTION_DAYS))}. "
+            f"{typed('log_retention_days')} is {days}, but CloudWatch Logs takes only "
+            f"{', '.join(map(str, _RETENTION_DAYS))}. "
             f"{FOREVER} keeps the logs forever."
         )
     return days
@@ -169,15 +174,16 @@ def _tier(value: str | None) -> str | None:
     for tier in TIERS:
         if tier.removeprefix("tier-") == size:
             return tier
-    raise InputError(f"control_plane_tier is {value!r}, but it must be one of {', '.join(TIERS)}.")
+    raise InputError(f"{typed('control_plane_tier')} is {value!r}, but it must be one of {', '.join(TIERS)}.")
 
 
 def _key_arn(arn: str | None) -> str | None:
     if arn and "alias/" in arn:
         raise InputError(
-            f"encryption_key_arn is the alias {arn!r}, but EKS records only the key, so no later run could compare "
+            f"{typed('encryption_key_arn')} is the alias {arn!r}, but EKS records only the key, so no later run could "
+            f"compare "
             "them: give the key's own ARN, arn:aws:kms:REGION:ACCOUNT:key/ID."
         )
     if arn and not re.fullmatch(r"arn:[a-z-]+:kms:[a-z0-9-]+:\d{12}:key/\S+", arn):
-        raise InputError(f"encryption_key_arn is {arn!r}, but it must be arn:aws:kms:REGION:ACCOUNT:key/ID.")
+        raise InputError(f"{typed('encryption_key_arn')} is {arn!r}, but it must be arn:aws:kms:REGION:ACCOUNT:key/ID.")
     return arn

@@ -8,6 +8,7 @@ from typing import Any
 from .._aws.cluster_settings import EVERYONE, cluster_settings
 from .._aws.rollbacks import why_no_way_back
 from .._core.errors import InputError
+from .._core.option_names import typed
 from .._core.steps import Effect, Step
 from .._core.tags import MOST_TAGS, MapChange, count_tags, map_change
 from .._core.values import Json, given, minor
@@ -23,21 +24,24 @@ def create_request(wanted: ClusterSpec) -> Json:
     missing = [option for option in ("role_arn", "subnets") if not getattr(wanted, option)]
     if missing:
         raise InputError(f"Cluster {wanted.name} does not exist, and creating it needs {' and '.join(missing)}.")
-    defaults = cluster_settings({})
+    defaults = cluster_settings({"kubernetesNetworkConfig": given(ipFamily=wanted.ip_family)})
     public = _chosen(wanted, defaults, "endpoint_public_access")
     # Nodes reach the API through the public endpoint unless there is a private one, so a limit would lock them out.
-    limited = not public or _chosen(wanted, defaults, "public_access_cidrs") != EVERYONE
+    limited = not public or not set(EVERYONE) <= set(_chosen(wanted, defaults, "public_access_cidrs"))
     endpoint = _endpoint(wanted, {**defaults, "endpoint_private_access": limited})
     mode = wanted.authentication_mode or "API_AND_CONFIG_MAP"
     auto = _auto_mode(wanted, {**defaults, "authentication_mode": mode})
     if wanted.auto_mode and wanted.bootstrap_self_managed_addons:
         raise InputError("Auto Mode brings its own networking and DNS: leave out bootstrap_self_managed_addons.")
     if wanted.ip_family == "ipv6" and wanted.service_ipv4_cidr:
-        raise InputError("The Services of an IPv6 cluster get a range that EKS chooses: leave out service_ipv4_cidr.")
+        raise InputError(
+            f"The Services of an IPv6 cluster get a range that EKS chooses: leave out {typed('service_ipv4_cidr')}."
+        )
     creator_admin = wanted.creator_admin is not False
     if mode == "CONFIG_MAP" and not creator_admin:
         raise InputError(
-            "In authentication mode CONFIG_MAP only the creator can let others in: leave out creator_admin, "
+            f"In authentication mode CONFIG_MAP only the creator can let others in: leave out "
+            f"{typed('creator_admin')}, "
             "or use API_AND_CONFIG_MAP or API."
         )
     auto_request = _auto_mode_request(auto) if wanted.auto_mode else {}
@@ -47,7 +51,7 @@ def create_request(wanted: ClusterSpec) -> Json:
     _refuse_too_many(wanted, tags)
     return given(
         name=wanted.name,
-        version=wanted.version,
+        version=wanted.version or wanted.initial_version,
         roleArn=wanted.role_arn,
         resourcesVpcConfig=given(
             subnetIds=wanted.subnets, securityGroupIds=wanted.security_groups or None, **_endpoint_request(endpoint)
@@ -149,7 +153,8 @@ def _authentication_steps(wanted: ClusterSpec, live: Json) -> Iterator[Step]:
     end = AUTHENTICATION_MODES.index(_chosen(wanted, live, "authentication_mode"))
     if end < start:
         raise InputError(
-            f"authentication_mode of cluster {wanted.name} is {live['authentication_mode']} and EKS cannot move it "
+            f"{typed('authentication_mode')} of cluster {wanted.name} is {live['authentication_mode']} and EKS cannot "
+            f"move it "
             f"back to {wanted.authentication_mode}."
         )
     for mode in AUTHENTICATION_MODES[start + 1 : end + 1]:
@@ -213,7 +218,10 @@ def _auto_mode_steps(wanted: ClusterSpec, live: Json) -> Iterator[Step]:
 def _endpoint(wanted: ClusterSpec, live: Json) -> Json:
     options = ["endpoint_public_access", "endpoint_private_access"]
     if not any(_chosen(wanted, live, option) for option in options):
-        raise InputError(f"Cluster {wanted.name} needs endpoint_public_access or endpoint_private_access to be true.")
+        raise InputError(
+            f"Cluster {wanted.name} needs {typed('endpoint_public_access')} or {typed('endpoint_private_access')} to "
+            f"be true."
+        )
     if _chosen(wanted, live, "endpoint_public_access"):
         options.append("public_access_cidrs")
     return {option: _chosen(wanted, live, option) for option in options}
@@ -231,10 +239,15 @@ def _auto_mode(wanted: ClusterSpec, live: Json) -> Json:
     """Return the Auto Mode settings as the task leaves them. Raise InputError if they contradict each other."""
     if not _chosen(wanted, live, "auto_mode"):
         if wanted.auto_mode is None and (wanted.auto_mode_node_pools or wanted.auto_mode_node_role_arn):
-            raise InputError("auto_mode_node_pools and auto_mode_node_role_arn need auto_mode to be true.")
+            raise InputError(
+                f"{typed('auto_mode_node_pools')} and {typed('auto_mode_node_role_arn')} need {typed('auto_mode')} to "
+                f"be true."
+            )
         return {"auto_mode": False}
     if _chosen(wanted, live, "authentication_mode") == "CONFIG_MAP":
-        raise InputError("Auto Mode needs access entries: set authentication_mode to API_AND_CONFIG_MAP or API.")
+        raise InputError(
+            f"Auto Mode needs access entries: set {typed('authentication_mode')} to API_AND_CONFIG_MAP or API."
+        )
     pools = _chosen(wanted, live, "auto_mode_node_pools")
     if wanted.auto_mode_node_pools is None and not live["auto_mode"]:
         pools = _BUILT_IN_POOLS
@@ -242,7 +255,9 @@ def _auto_mode(wanted: ClusterSpec, live: Json) -> Json:
         return {"auto_mode": True, "auto_mode_node_pools": []}
     role = _chosen(wanted, live, "auto_mode_node_role_arn")
     if not role:
-        raise InputError("Auto Mode's node pools need auto_mode_node_role_arn; for no pools, set them to [].")
+        raise InputError(
+            f"Auto Mode's node pools need {typed('auto_mode_node_role_arn')}; for no pools, set them to []."
+        )
     return {"auto_mode": True, "auto_mode_node_pools": pools, "auto_mode_node_role_arn": role}
 
 

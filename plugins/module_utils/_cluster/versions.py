@@ -7,9 +7,11 @@ import time
 from collections.abc import Iterator
 
 from .._aws.cluster_settings import cluster_settings
+from .._aws.retries import CHECK_SECONDS
 from .._aws.session import Aws
 from .._core.errors import ServiceError
 from .._core.findings import ERROR, PERMANENT, WARNING, Finding
+from .._core.option_names import typed
 from .._core.values import Json, minor
 
 CODES = {
@@ -74,8 +76,10 @@ def check_support(aws: Aws, name: str, version: str | None, *, needs_standard: b
     )
     remedy = f"Use {cheap} or later." if cheap else "Use a version in standard support."
     if needs_standard:
-        message = f"Its support_type would be standard, but that ended for {found['clusterVersion']}{standard}."
-        remedy += " Or set support_type to extended, which costs $0.60 an hour in place of $0.10."
+        message = (
+            f"Its {typed('support_type')} would be standard, but that ended for {found['clusterVersion']}{standard}."
+        )
+        remedy += f" Or set {typed('support_type')} to extended, which costs $0.60 an hour in place of $0.10."
         yield Finding("standard_support_ended", ERROR, f"Cluster/{name}", message, remedy, PERMANENT)
         return
     yield Finding("extended_support", WARNING, f"Cluster/{name}", message, remedy, PERMANENT)
@@ -94,8 +98,14 @@ def support_ending(aws: Aws, cluster: Json) -> Iterator[Finding]:
 
 
 def default_version(aws: Aws) -> str | None:
-    """Return the version that EKS gives a new cluster, or None if it cannot be asked."""
-    return next((entry["clusterVersion"] for entry in _listed(aws) if entry.get("defaultVersion")), None)
+    """Return the version of a new cluster that states none, or None if EKS cannot be asked.
+
+    It is EKS's default or, if that has left standard support, the oldest that has not.
+    """
+    listed = _listed(aws.optional(CHECK_SECONDS))
+    listed.sort(key=lambda each: (not each.get("defaultVersion"), minor(each["clusterVersion"])))
+    standard = [each for each in listed if each.get("versionStatus") == "STANDARD_SUPPORT"]
+    return next((str(each["clusterVersion"]) for each in standard or listed), None)
 
 
 def _offered(aws: Aws) -> set[str]:

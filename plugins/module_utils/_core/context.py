@@ -13,6 +13,8 @@ class Reporter:
     """Shows progress lines at once, and collects warnings and the IAM actions used for the result."""
 
     progress: Callable[[str], None] = lambda line: None
+    # Shows the account, region and cluster that the task works on. None if nobody would see that.
+    target: Callable[[str], None] | None = None
     warnings: list[str] = field(default_factory=list)
     actions: set[str] = field(default_factory=set)
 

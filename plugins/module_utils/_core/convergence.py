@@ -6,11 +6,13 @@ from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
 from .context import Context
+from .diffs import about
 from .errors import NodereadyError, NotFound, ServiceError, TransientError
 from .resource import Follow, Resource, State
 from .steps import Effect, Plan, Step
 from .values import Json
 from .wait import AWS_POLL_SECONDS, Deadline, Pending, wait_for
+from .writes import Clearance
 
 R = TypeVar("R", bound=Resource[Any])
 T = TypeVar("T")
@@ -30,6 +32,7 @@ class Convergence(Generic[R]):
         self.live = resource.read()
         self.plan: Plan = resource.plan(self.live)
         self.sent: list[Step] = []
+        self._clearance = Clearance()
         self._context = context
         self._stale = self._touched = False
         self._exists = resource.present and not self.plan.has(Effect.CREATE)
@@ -44,15 +47,16 @@ class Convergence(Generic[R]):
 
     def result(self) -> Json:
         """Return the resource's return values, with `changes` and, if there are any, `diff`."""
-        diff = {"diff": {"before": self.plan.before, "after": self.plan.after}} if self.plan.steps else {}
+        sides = {"before": self.plan.before, "after": self.plan.after}
+        diff = {"diff": about(self.resource.subject, sides)} if self.plan.steps else {}
         return {**self.resource.result(self.live, self.plan), "changes": self.plan.lines, **diff}
 
-    def apply(self, recheck: Callable[[], object], *, wait: bool) -> None:
+    def apply(self, clearance: Clearance, recheck: Callable[[], Clearance], *, wait: bool) -> None:
         """Send the steps in order. With `wait`, return only when the resource is well, or gone.
 
-        `recheck` raises to refuse steps that a new plan has added.
+        `clearance` is the preflight's. `recheck` judges the steps that a new plan has added, and raises to refuse them.
         """
-        subject = self.resource.subject
+        subject, self._clearance = self.resource.subject, clearance
         while self._remaining:
             if started := self._wait(subject, lambda: self._start_next(recheck)):
                 more_operations = any(step.effect is not Effect.EDIT for step in self._remaining[1:])
@@ -66,7 +70,7 @@ class Convergence(Generic[R]):
     def _remaining(self) -> tuple[Step, ...]:
         return self.plan.steps[len(self.sent) :]
 
-    def _start_next(self, recheck: Callable[[], object]) -> tuple[Step, Follow | None] | Pending | None:
+    def _start_next(self, recheck: Callable[[], Clearance]) -> tuple[Step, Follow | None] | Pending | None:
         """Send the next step if the resource can take it. Return None if the plan has changed instead."""
         step = self._remaining[0]
         if (self._failing_since is not None or self._obstacle(step)) and not self._plan_again(step, recheck):
@@ -75,7 +79,8 @@ class Convergence(Generic[R]):
             self._touched = True
             return obstacle
         try:
-            return step, self.resource.send(step, self.live)
+            with self._clearance.sending(), self.resource.clearance.sending():
+                return step, self.resource.send(step, self.live)
         except ServiceError as error:
             if isinstance(error, NotFound) and step.effect in (Effect.REMOVE, Effect.DELETE):
                 return step, None
@@ -99,7 +104,7 @@ class Convergence(Generic[R]):
         busy = step.effect is Effect.CREATE or self.resource.status(self.live).state is not State.IDLE
         return self.resource.progress(self.live, final=False) if busy else None
 
-    def _plan_again(self, step: Step, recheck: Callable[[], object]) -> bool:
+    def _plan_again(self, step: Step, recheck: Callable[[], Clearance]) -> bool:
         """Read, and replace the remaining steps with what is needed now. Return whether `step` is still the next."""
         self._read()
         known, fresh = [each.call for each in self.plan.steps], self.resource.plan(self.live)
@@ -113,7 +118,7 @@ class Convergence(Generic[R]):
         self._exists = self.resource.present and not fresh.has(Effect.CREATE)
         self.plan = Plan(self.plan.before if self.sent else fresh.before, fresh.after, (*self.sent, *needed))
         if any(each.call not in known for each in needed):
-            recheck()
+            self._clearance = recheck()
         return False
 
     def _note_sent(self, step: Step) -> None:

@@ -12,10 +12,11 @@ from .errors import InputError, NodereadyError, ServiceError, as_failure
 from .parallel import parallel_map, start_each
 from .resource import Resource
 from .values import Json
+from .writes import Clearance
 
 R = TypeVar("R", bound=Resource[Any])
-# Judges the plans before any write. It returns the findings for the result, or raises InputError to refuse them all.
-Preflight = Callable[[Sequence[Convergence[R]]], list[Json]]
+# Judges the plans before any write. It raises InputError to refuse them all.
+Preflight = Callable[[Sequence[Convergence[R]]], Clearance]
 
 _MOST_AT_ONCE = 32
 
@@ -29,11 +30,7 @@ def converge_all(context: Context, resources: Sequence[R], preflight: Preflight[
     """Converge resources side by side, and return their results as a list under `key`. One failure stops no other."""
 
     def combine(results: list[Json]) -> Json:
-        diffs = [
-            {**result.pop("diff"), "before_header": resource.subject, "after_header": resource.subject}
-            for resource, result in zip(resources, results, strict=True)
-            if "diff" in result
-        ]
+        diffs = [result.pop("diff") for result in results if "diff" in result]
         return {key: results, "diff": diffs}
 
     return _converge(context, resources, preflight, wait, combine)
@@ -44,8 +41,13 @@ def predict(context: Context, resources: Sequence[R], preflight: Preflight[R] | 
 
     One that cannot be read is left out, with a warning.
     """
+    return [line for _resource, line in predict_each(context, resources, preflight)]
+
+
+def predict_each(context: Context, resources: Sequence[R], preflight: Preflight[R] | None) -> list[tuple[R, str]]:
+    """Return the lines of `predict`, each with its resource."""
     planned = _plan(context, resources, preflight, skip_unreadable=True)[0]
-    return [each.resource.summary(each.live, each.plan) for each in planned if each.plan.steps]
+    return [(each.resource, each.resource.summary(each.live, each.plan)) for each in planned if each.plan.steps]
 
 
 def _converge(
@@ -56,11 +58,11 @@ def _converge(
     combine: Callable[[list[Json]], Json],
 ) -> Json:
     """Plan, check and apply. Return the results as `combine` shapes them, or raise every failure with them."""
-    planned, findings = _plan(context, resources, preflight, skip_unreadable=False)
+    planned, clearance = _plan(context, resources, preflight, skip_unreadable=False)
 
     def apply(one: Convergence[R]) -> NodereadyError | None:
         try:
-            one.apply(lambda: preflight and preflight([one]), wait=wait)
+            one.apply(clearance, lambda: preflight([one]) if preflight else clearance, wait=wait)
         except Exception as error:
             return as_failure(error)
         return None
@@ -72,7 +74,7 @@ def _converge(
         failures.append(interrupted)
     result = {
         "changed": any(each.changed for each in planned),
-        **({"findings": findings} if preflight else {}),
+        **({"findings": clearance.report.findings_result()} if preflight else {}),
         **combine([each.result() for each in planned]),
     }
     if failures:
@@ -83,8 +85,8 @@ def _converge(
 
 def _plan(
     context: Context, resources: Sequence[R], preflight: Preflight[R] | None, *, skip_unreadable: bool
-) -> tuple[list[Convergence[R]], list[Json]]:
-    """Return the plans and the preflight's findings, or raise with every refusal of both."""
+) -> tuple[list[Convergence[R]], Clearance]:
+    """Return the plans and the preflight's clearance, or raise with every refusal of both."""
     planned, refusals = [], []
     for resource, job in zip(resources, start_each(partial(Convergence, context), resources), strict=True):
         try:
@@ -95,12 +97,13 @@ def _plan(
             if not skip_unreadable:
                 raise
             context.warn(f"The check of {resource.subject} was skipped. {error}")
-    findings = []
+    clearance = Clearance()
     try:
-        findings = preflight(planned) if preflight and planned else []
+        clearance = preflight(planned) if preflight and planned else clearance
     except InputError as error:
         refusals.append(error)
     if refusals:
+        findings = clearance.report.findings_result()
         findings += [finding for error in refusals for finding in error.result.get("findings", ())]
         raise InputError("\n".join(dict.fromkeys(map(str, refusals))), findings=findings)
-    return planned, findings
+    return planned, clearance

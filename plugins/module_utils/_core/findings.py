@@ -37,6 +37,9 @@ class Finding:
     undecided: bool = False
     # The cause in words that name no object. Findings that share it, a code and a remedy are shown as one.
     common: str = ""
+    # For code, which never reads the message: which case of its code this is, and the workloads that it tells of.
+    reason: str = ""
+    subjects: tuple[str, ...] = ()
 
     @property
     def key(self) -> tuple[str, str]:

@@ -25,10 +25,14 @@ class Interrupts:
     """Notices that the task must stop. Every pause and every request calls `check` first.
 
     The playbook counts as gone once `task_file` is removed, one of the processes `parents` has ended, or, with
-    `result_on_stdout`, nobody reads the output any more.
+    `result_on_stdout`, nobody reads the output any more. With `alarm`, the signal of Ansible's `timeout` keyword stops
+    the task as the others do.
     """
 
-    def __init__(self, task_file: str = "", parents: Sequence[int] = (), *, result_on_stdout: bool = False) -> None:
+    def __init__(
+        self, task_file: str = "", parents: Sequence[int] = (), *, result_on_stdout: bool = False, alarm: bool = False
+    ) -> None:
+        self._signals = (*STOP_SIGNALS, signal.SIGALRM) if alarm else STOP_SIGNALS
         self.signal_number: int | None = None
         self._task_file, self._parents, self._result_on_stdout = task_file, parents, result_on_stdout
         self._reason = ""
@@ -38,7 +42,7 @@ class Interrupts:
     def watch(self) -> Iterator[None]:
         """Handle signals while a task runs. However it ends, stop its threads and wait while they undo their writes."""
         on_main_thread = threading.current_thread() is threading.main_thread()
-        numbers = STOP_SIGNALS if on_main_thread else ()
+        numbers = self._signals if on_main_thread else ()
         previous = {n: signal.signal(n, self._on_signal) for n in numbers if signal.getsignal(n) != signal.SIG_IGN}
         relay = contextlib.ExitStack()
         try:

@@ -6,6 +6,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future
+from contextvars import copy_context
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -30,7 +31,7 @@ def start_each(work: Callable[[T], R], items: Iterable[T], workers: int = 8) -> 
                     future.set_exception(error)
 
     for _worker in range(min(workers, len(futures))):
-        threading.Thread(target=drain, daemon=True).start()
+        threading.Thread(target=copy_context().run, args=(drain,), daemon=True).start()
     return futures
 
 

@@ -5,15 +5,43 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Literal, TypedDict
 
-from .findings import ERROR, WARNING, Check, Finding
+from .findings import ERROR, WARNING, Check, Finding, Severity
 from .text import counted, join_names
 
 Key = tuple[str, str]
 Ignore = Sequence[Mapping[str, str | None]] | None
 
 _MOST_PER_CODE = 10
+
+
+class CauseResult(TypedDict):
+    """An entry of a finding's `caused_by`."""
+
+    code: str
+    object: str
+
+
+class FindingResult(CauseResult):
+    """An entry of a task's `findings`."""
+
+    severity: Severity
+    message: str
+    remedy: str
+    caused_by: list[CauseResult]
+    ignored: bool
+    # The name of the check that reported it, or ''.
+    check: str
+
+
+class CheckResult(TypedDict):
+    """An entry of a task's `checks`."""
+
+    name: str
+    status: Literal["passed", "failed", "skipped"]
+    # Why it was skipped.
+    reason: str
 
 
 @dataclass(frozen=True)
@@ -57,7 +85,7 @@ class Report:
         """The checks that were skipped, in part or whole, and that bear on the install."""
         return [check for check in self.checks if check.skipped and check.bears_on_install]
 
-    def findings_result(self, *, with_checks: bool = False) -> list[dict[str, Any]]:
+    def findings_result(self) -> list[FindingResult]:
         """Return the task's `findings`. Beyond ten of a code, one entry stands for the rest."""
         listed = [(finding, check.name) for check in reversed(self.checks) for finding in check.findings]
         # The entry that stands for others has an object of its own, so its code decides.
@@ -71,16 +99,16 @@ class Report:
                 "remedy": finding.remedy,
                 "caused_by": [{"code": cause.code, "object": cause.object} for cause in finding.causes],
                 "ignored": finding.key in self.ignored,
-                **({"check": checks.get(finding.key, checks.get(finding.code, ""))} if with_checks else {}),
+                "check": checks.get(finding.key, checks.get(finding.code, "")),
             }
             for finding in _grouped(self.findings, self.ignored)
         ]
 
-    def checks_result(self) -> list[dict[str, str]]:
+    def checks_result(self) -> list[CheckResult]:
         """Return the task's `checks`: each one's name, whether it passed, failed or was skipped, and why skipped."""
         failing = {finding.key for finding in self.errors}
 
-        def status(check: Check) -> str:
+        def status(check: Check) -> Literal["passed", "failed", "skipped"]:
             if any(finding.key in failing for finding in check.findings):
                 return "failed"
             return "skipped" if check.skipped else "passed"

@@ -12,7 +12,7 @@ from .report_formats import as_json, as_junit, as_markdown
 from .secrets import scrubbed
 from .values import Json
 
-REPORTS_OPTION: Json = {"type": "list", "elements": "path"}
+REPORTS_OPTION: Json = {"type": "list", "elements": "path", "context": {"sparse": True, "words": ""}}
 _FORMATS = {".md": as_markdown, ".xml": as_junit, ".json": as_json}
 
 
@@ -44,7 +44,7 @@ def _write(files: Iterable[Path], title: str, result: Json) -> None:
     for file in files:
         try:
             file.parent.mkdir(parents=True, exist_ok=True)
-            file.write_text(_FORMATS[file.suffix.lower()](title, scrubbed(dated)), "utf-8", "replace")
+            file.write_text(_FORMATS[file.suffix.lower()](*scrubbed([title, dated])), "utf-8", "replace")
         except OSError as error:
             message = f"The report {file} cannot be written: {error.strerror}. {result['msg']}"
             raise NodereadyError(message, **{key: each for key, each in result.items() if key != "msg"}) from None

@@ -26,7 +26,7 @@ def as_json(title: str, result: Json) -> str:
 def as_markdown(title: str, result: Json) -> str:
     """Return a page for a pull request: the verdict, each root cause with its effects, and what went unchecked."""
     findings = [each for each in result["findings"] if not each["ignored"]]
-    lines = [f"## {_text(title)}", "", f"**{_text(result['msg'].partition(chr(10))[0])}**"]
+    lines = [f"## {as_prose(title)}", "", f"**{as_prose(result['msg'].partition(chr(10))[0])}**"]
     sections = {
         "Root causes": [each for each in findings if each["severity"] == ERROR and not each["caused_by"]],
         "As a result": [each for each in findings if each["severity"] == ERROR and each["caused_by"]],
@@ -36,17 +36,22 @@ def as_markdown(title: str, result: Json) -> str:
     for heading, listed in sections.items():
         lines += ["", f"### {heading}", "", *(line for each in listed for line in _item(each))] if listed else []
     if suggested := result.get("suggested_nodegroups"):
-        lines += ["", "### Suggested node groups", "", *(f"- {_code(json.dumps(each))}" for each in suggested)]
+        lines += ["", "### Suggested node groups", "", *(f"- {as_code(json.dumps(each))}" for each in suggested)]
     if skipped := [each for each in result["checks"] if each["status"] == "skipped"]:
-        lines += ["", "### Not checked", "", *(f"- {_code(each['name'])}: {_text(each['reason'])}" for each in skipped)]
+        lines += [
+            "",
+            "### Not checked",
+            "",
+            *(f"- {as_code(each['name'])}: {as_prose(each['reason'])}" for each in skipped),
+        ]
     passed = sum(each["status"] == "passed" for each in result["checks"])
     return "\n".join(
-        [*lines, "", f"{passed} of {len(result['checks'])} checks passed, at {_code(result['time'])}.", ""]
+        [*lines, "", f"{passed} of {len(result['checks'])} checks passed, at {as_code(result['time'])}.", ""]
     )
 
 
 def _item(finding: Json) -> Iterator[str]:
-    yield f"- {_code(finding['object'])} ({_code(finding['code'])}): {_text(finding['message'])}"
+    yield f"- {as_code(finding['object'])} ({as_code(finding['code'])}): {as_prose(finding['message'])}"
     if causes := finding["caused_by"]:
         yield f"  - **Caused by:** {_codes([each['object'] for each in causes])}"
     else:
@@ -55,14 +60,16 @@ def _item(finding: Json) -> Iterator[str]:
 
 def _codes(names: Sequence[str]) -> str:
     rest = len(names) - _NAMES_SHOWN
-    return ", ".join(map(_code, names[:_NAMES_SHOWN])) + (f" and {rest} more" if rest > 0 else "")
+    return ", ".join(map(as_code, names[:_NAMES_SHOWN])) + (f" and {rest} more" if rest > 0 else "")
 
 
-def _text(text: str) -> str:
-    return " ".join(_code(word) if _LINKED.search(word) else _MARKUP.sub(r"\\\g<0>", word) for word in text.split())
+def as_prose(text: str) -> str:
+    """Return text for Markdown, in which nothing is markup or a link."""
+    return " ".join(as_code(word) if _LINKED.search(word) else _MARKUP.sub(r"\\\g<0>", word) for word in text.split())
 
 
-def _code(text: str) -> str:
+def as_code(text: str) -> str:
+    """Return text as Markdown's code."""
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
     return f"{fence} {' '.join(text.split())} {fence}" if "`" in text else f"`{' '.join(text.split())}`"
 
@@ -70,10 +77,10 @@ def _code(text: str) -> str:
 def _with_commands(remedy: str) -> str:
     parts, position = [], 0
     for command in _COMMAND.finditer(remedy):
-        parts += [_text(remedy[position : command.start()]), _code(command[1] or command[2])]
+        parts += [as_prose(remedy[position : command.start()]), as_code(command[1] or command[2])]
         position = command.end()
     joined = ""
-    for part in filter(None, [*parts, _text(remedy[position:])]):
+    for part in filter(None, [*parts, as_prose(remedy[position:])]):
         joined += part if not joined or part[0] in ".," else f" {part}"
     return joined
 

@@ -12,6 +12,7 @@ from .errors import Conflict, ServiceError, TransientError
 from .steps import Plan, Step
 from .values import Json
 from .wait import Pending
+from .writes import Clearance
 
 Live = TypeVar("Live")
 # Waits for the operation that a step has started, and raises if that fails.
@@ -43,6 +44,8 @@ class Resource(ABC, Generic[Live]):
     subject: str
     present: bool = True
     unseen_seconds = NEW_RESOURCE_SECONDS
+    # For its writes that delete or replace, unless the task's preflight judges those.
+    clearance = Clearance()
 
     @abstractmethod
     def read(self) -> Live | None:

@@ -1,6 +1,6 @@
 """Rewrites options from the ways in which people type them to the one that their argument spec takes. Pure.
 
-What is not understood is left as it is, for the spec's own check to refuse.
+This is the one reading of null and blank. What is not understood is left as it is, for the spec's own check to refuse.
 """
 
 from __future__ import annotations
@@ -13,144 +13,136 @@ from typing import Any
 from ansible.module_utils.common.validation import check_type_dict
 
 from .errors import InputError
-from .limits import require_few_entries
+from .traits import by_name, traits
 from .values import Json, JsonView
 from .yaml_reader import YamlError, first_document
 
-# By option: the field of an entry that a bare word stands for.
-_MAIN_FIELDS = {
-    "ignore": "code",
-    "addons": "name",
-    "nodegroups": "name",
-    "releases": "name",
-    "access_entries": "principal_arn",
-    "access_policies": "policy",
-    "pod_identities": "preset",
-}
-# By option whose entries may hold a space: what each word must be for the spaces to separate entries.
-_WHOLE_WORDS = {
-    "security_groups": r"sg-\w+",
-    "source_sg": r"sg-\w+",
-    "kubernetes_groups": "",
-    "values_files": "",
-    "reports": "",
-    "notes": "",
-    "logging": r"(?i)(?!manager$).*",
-}
-_TAINT = re.compile(r"([^=:,\s{]+)(?:=([^=:,\s]*))?(?::([\w-]*))?")
 # Ansible reads such a text as a mapping itself.
 _MAPPING_TEXT = re.compile(r"\s*(\{|\w+=)")
 _DURATION = re.compile(r"(?=.)(?:(\d{1,9})h)?(?:(\d{1,9})m)?(?:(\d{1,9})s)?")
 
 
 def respelt(params: JsonView, spec: JsonView, prefix: str = "") -> Json:
-    """Return the options as `spec` takes them, without those left null. Raise InputError, which quotes no value.
+    """Return the options as `spec` takes them, without those that count as omitted.
 
-    `prefix` is what each name starts with, as a role variable does.
+    Raise InputError, which quotes no value. It puts `prefix`, such as 'drain.', before the option's name.
     """
-    known = {name: option for key, option in spec.items() for name in (key, *option.get("aliases", ()))}
+    known = by_name(spec)
     values = {
-        name: _value(value, known[name], name.removeprefix(prefix), name) if name in known else value
+        name: _value(value, known[name], f"{prefix}{name}") if name in known else value
         for name, value in params.items()
     }
     return {name: value for name, value in values.items() if value is not None or name not in known}
 
 
-def _value(value: Any, option: JsonView, kind: str, label: str) -> Any:
-    """Return one option's value, or None if it counts as omitted. `kind` is its name, and `label` the user's for it."""
+def is_blank(value: object) -> bool:
+    """Return whether the value is text with nothing in it, as a variable that came out empty is."""
+    return isinstance(value, str) and (not value or value.isspace())
+
+
+def _value(value: Any, option: JsonView, name: str) -> Any:
+    """Return one option's value, or None if it counts as omitted."""
     wanted = option.get("type", "str")
+    if is_blank(value):
+        return _blank(option, name)
     if value is None or option.get("no_log"):
         return value
     if wanted == "list":
-        return _list(value, option, kind, label)
-    if isinstance(value, str) and not value.strip():
-        # Where there is a default, a blank may have been meant as its opposite.
-        return None if (wanted in ("bool", "int", "dict") or "choices" in option) and "default" not in option else value
+        return _list(value, option, name)
     if wanted == "dict":
-        return _mapping(value, option)
+        return _mapping(value, option, name)
+    if wanted in ("str", "path", "raw") and isinstance(value, (list, Mapping)) and not traits(option).document:
+        raise InputError(f"{name} takes one text, not a {'list' if isinstance(value, list) else 'mapping'}.")
+    if wanted == "int" and isinstance(value, bool):
+        raise InputError(f"{name} takes a number, not {str(value).lower()}.")
     if isinstance(value, str) and "choices" in option:
         return next((choice for choice in option["choices"] if _letters(choice) == _letters(value)), value)
-    if isinstance(value, str) and kind.endswith("timeout") and (parts := _DURATION.fullmatch(value.strip())):
+    if isinstance(value, str) and name.endswith("timeout") and (parts := _DURATION.fullmatch(value.strip())):
         return sum(int(number or 0) * unit for number, unit in zip(parts.groups(), (3600, 60, 1), strict=True))
     return value
 
 
-def _list(value: Any, option: JsonView, kind: str, label: str) -> Any:
-    of_mappings = option.get("elements") == "dict"
+def _blank(option: JsonView, name: str) -> str | None:
+    meaning = traits(option).blank
+    if meaning == "kept":
+        return ""
+    if option.get("required"):
+        raise InputError(f"{name} is blank. Give it a value.")
+    # Where there is a default, a blank may have been meant as its opposite.
+    if meaning == "refused" or option.get("default") not in (None, []):
+        raise InputError(f"{name} is blank. Give it a value, or leave it out if that is what you mean.")
+    return None
+
+
+def _list(value: Any, option: JsonView, name: str) -> Any:
+    of_mappings, own = option.get("elements") == "dict", traits(option)
     if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
-        value = _parsed(value, label)
+        value = _parsed(value, name)
     if isinstance(value, str):
-        if of_mappings and not value.strip():
-            return None  # Not an empty list, for which a purge would delete everything.
-        value = value.split(",") if not of_mappings else [each for each in value.split(",") if each.strip()] or value
+        value = value.split(",")
     elif of_mappings and isinstance(value, Mapping) and value:
-        value = _by_name(value, kind)
+        value = _entries_of(value, option)
     if not isinstance(value, list):
         return value
-    entries = list(_mappings(value, option, kind, label) if of_mappings else _words(value, kind, label))
-    require_few_entries(kind, label, len(entries))
+    flat = list(_flattened(value))
+    filled = [entry for entry in flat if entry is not None and not is_blank(entry)]
+    if len(filled) < len(flat) and not own.sparse:
+        # It may be a template that came out empty, and what a list leaves out may be removed.
+        number = next(number for number, entry in enumerate(flat, start=1) if entry is None or is_blank(entry))
+        raise InputError(f"Entry {number} of {name} is empty. Fill it in, or take it out.")
+    if flat and not filled:
+        return _blank(option, name)
+    entries = [each for entry in filled for each in (_mappings if of_mappings else _words)(entry, option, name)]
+    if own.most is not None and len(entries) > own.most:
+        raise InputError(f"{name} has {len(entries)} entries, and the limit is {own.most}.")
     return entries
 
 
-def _parsed(text: str, label: str) -> Any:
+def _flattened(entries: list[Any]) -> Iterator[Any]:
+    for entry in entries:
+        yield from _flattened(entry) if isinstance(entry, list) else [entry]
+
+
+def _parsed(text: str, name: str) -> Any:
     """Return a list or mapping that arrived as text, as all values of `-e name=value` do."""
     try:
         return first_document(text)
     except YamlError as error:
         raise InputError(
-            f"{label} is text that {error}. On the command line, -e name=value ends at the first space: "
+            f"{name} is text that {error}. On the command line, -e name=value ends at the first space: "
             """give a list or mapping as JSON, -e '{"name": ["a", "b"]}'."""
         ) from None
 
 
-def _by_name(mapping: JsonView, kind: str) -> list[Any]:
+def _entries_of(mapping: JsonView, option: JsonView) -> list[Any]:
     """Return the entries of a mapping that stands for a list: one entry, or several under their names."""
-    named = _MAIN_FIELDS.get(kind) == "name" and "name" not in mapping
+    named = traits(option).short == "name" and "name" not in mapping
     if named and all(each is None or isinstance(each, Mapping) for each in mapping.values()):
         return [{"name": name, **(each or {})} for name, each in mapping.items()]
     return [mapping]
 
 
-def _words(entries: list[Any], kind: str, label: str) -> Iterator[Any]:
-    """Yield the entries of a list of text, with lists inside it flattened, and without nulls and blanks."""
-    for entry in entries:
-        if isinstance(entry, list):
-            yield from _words(entry, kind, label)
-        elif isinstance(entry, Mapping):
-            raise InputError(f"{label} takes names or ids, but one of its entries is a mapping.")
-        elif isinstance(entry, str):
-            words = [word for word in re.split(r",?\s+", entry) if word]
-            separate = all(re.fullmatch(_WHOLE_WORDS.get(kind, ".*"), word) for word in words)
-            yield from words if separate else [entry]
-        elif entry is not None:
-            yield entry
-
-
-def _mappings(entries: list[Any], option: JsonView, kind: str, label: str) -> Iterator[Any]:
-    """Yield the entries of a list of mappings, with lists inside it flattened and short forms written out."""
-    for number, entry in enumerate(entries, start=1):
-        if isinstance(entry, list):
-            yield from _mappings(entry, option, kind, label)
-        elif entry is None or (isinstance(entry, str) and not entry.strip()):
-            # It may be a template that came out empty, and what a list leaves out may be purged.
-            if kind != "ignore":
-                raise InputError(f"Entry {number} of {label} is empty. Fill it in, or take it out.")
-        else:
-            yield from (_mapping(each, option) for each in _written_out(entry, kind))
-
-
-def _written_out(entry: Any, kind: str) -> list[Any]:
-    """Return the mappings that a short form stands for, such as kubectl's gpu=true:NoSchedule."""
+def _words(entry: Any, option: JsonView, name: str) -> list[Any]:
+    """Return what one entry of a list of text stands for, which may be several words."""
+    if isinstance(entry, Mapping):
+        raise InputError(f"{name} takes names or ids, but one of its entries is a mapping.")
     if not isinstance(entry, str):
         return [entry]
-    if kind == "taints" and (taint := _TAINT.fullmatch(entry.strip())):
-        return [{"key": taint[1], "value": taint[2], "effect": taint[3] or ""}]
-    if kind in _MAIN_FIELDS and not _MAPPING_TEXT.match(entry):
-        return [{_MAIN_FIELDS[kind]: word} for word in entry.split()]
-    return [entry]
+    words = [word for word in re.split(r",?\s+", entry) if word]
+    return words if all(re.fullmatch(traits(option).words, word) for word in words) else [entry]
 
 
-def _mapping(value: Any, option: JsonView) -> Any:
+def _mappings(entry: Any, option: JsonView, name: str) -> list[Any]:
+    """Return what one entry of a list of mappings stands for, with a short form written out."""
+    short, entries = traits(option).short, [entry]
+    if isinstance(entry, str) and callable(short):
+        entries = [short(entry.strip()) or entry]
+    elif isinstance(entry, str) and short and not _MAPPING_TEXT.match(entry):
+        entries = [{short: word} for word in entry.split()]
+    return [_mapping(each, option, name) for each in entries]
+
+
+def _mapping(value: Any, option: JsonView, name: str) -> Any:
     """Return a mapping for one, for its text, or for a list of KEY=VALUE."""
     if isinstance(value, list) and value and all(isinstance(each, str) and "=" in each for each in value):
         value = dict(each.split("=", 1) for each in value)
@@ -160,7 +152,10 @@ def _mapping(value: Any, option: JsonView) -> Any:
         except (TypeError, ValueError):
             with contextlib.suppress(YamlError):
                 value = parsed if isinstance(parsed := first_document(value), dict) else value
-    return respelt(value, option["options"]) if isinstance(value, Mapping) and option.get("options") else value
+    if not isinstance(value, Mapping):
+        # Ansible's own refusal would quote the value.
+        raise InputError(f"{name} takes {'mappings' if option['type'] == 'list' else 'a mapping'}, such as {{a: b}}.")
+    return respelt(value, option["options"], f"{name}.") if option.get("options") else value
 
 
 def _letters(text: str) -> str:

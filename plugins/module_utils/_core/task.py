@@ -3,22 +3,34 @@
 from __future__ import annotations
 
 import gc
+import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-
-from ansible.module_utils.common.parameters import remove_values
+from typing import Protocol
 
 from .codes import unknown_codes
 from .context import Context, Reporter
-from .errors import InputError, as_failure
+from .diffs import in_cluster
+from .errors import InputError, NodereadyError, as_failure
 from .interrupts import Interrupts
+from .options import valid_options, without_no_log
 from .secrets import scrub, scrubbed
 from .text import one_line
-from .values import Json
+from .values import Json, JsonView, as_text
 from .wait import Deadline
 
 _DEFAULT_SECONDS = 120
 _GC_THRESHOLD = 100_000
+
+
+class Progress(Protocol):
+    """Shows what a running task says."""
+
+    def target(self, text: str) -> None:
+        """Show what the task works on. This comes before any line."""
+
+    def line(self, text: str) -> None:
+        """Show one line of progress."""
 
 
 @dataclass(frozen=True)
@@ -30,34 +42,38 @@ class Task:
     # Takes the validated options and returns the result, with `changed` if it wrote. It raises to fail.
     action: Callable[[Json, Context], Json]
     required_by: Mapping[str, str] = field(default_factory=dict)
-    # Takes the options and the values that no_log would mask, and returns those to mask.
-    masked: Callable[[Json, set[str]], set[str]] = lambda params, values: values
+    # The keys of the result whose purpose is to carry a secret. All else is scrubbed.
+    verbatim: tuple[str, ...] = ()
+    # Takes the arguments and why they were refused, and returns the keys that the result still has.
+    unchecked: Callable[[JsonView, NodereadyError], Json] = lambda arguments, error: {}
+
+    def read(self, arguments: JsonView) -> Json:
+        """Return the validated options, with their secrets marked. Raise InputError."""
+        return valid_options(arguments, self.options, self.required_by)
+
+    def refusal(self, arguments: JsonView, error: NodereadyError) -> Json:
+        """Return the result of a task that was refused before it began. It does not repeat the arguments."""
+        result = {**error.result, **self.unchecked(arguments, error), "msg": str(error)}
+        return {"changed": False, "failed": True, **scrubbed(result)}
 
     def run(
-        self,
-        params: Json,
-        masked: set[str],
-        interrupts: Interrupts,
-        progress: Callable[[str], None],
-        *,
-        check_mode: bool,
-        diff_mode: bool = False,
+        self, params: Json, interrupts: Interrupts, progress: Progress | None, *, check_mode: bool, diff_mode: bool
     ) -> Json:
         """Run the action. Return its result, or a failed one for whatever it raises, with `warnings` in both.
 
-        All text for the user passes through here, and loses its secrets.
+        All that leaves the task passes through here, and loses its secrets.
         """
         # Service models and object lists are millions of short-lived containers with no cycles among them.
         gc.set_threshold(_GC_THRESHOLD)
         seconds = params.get("wait_timeout")
         deadline = Deadline(_DEFAULT_SECONDS if seconds is None else seconds, interrupts=interrupts)
-        reporter = Reporter(lambda line: progress(one_line(scrub(remove_values(line, masked)))))
+        reporter = Reporter(_cleaned(progress.line), _cleaned(progress.target)) if progress else Reporter()
         context = Context(deadline, check_mode, reporter, diff_mode)
         try:
             with interrupts.watch():
                 if deadline.seconds < 0:
                     raise InputError(f"wait_timeout is {seconds}, but it must be 0 or more seconds.")
-                for warning in unknown_codes(params):
+                for warning in unknown_codes(params, self.options):
                     context.warn(warning)
                     context.progress(warning)  # Ansible shows warnings only when the task has ended.
                 result = self.action(params, context)
@@ -66,4 +82,12 @@ class Task:
             result = {**failure.result, "failed": True, "msg": str(failure)}
         if params.get("debug_botocore_endpoint_logs"):
             result["resource_actions"] = sorted(reporter.actions)
-        return {"changed": False, **scrubbed(result), "warnings": list(map(scrub, reporter.warnings))}
+        result = in_cluster(params.get("cluster_name") or params.get("context"), result)
+        invocation = {"module_args": without_no_log(params, self.options)}
+        whole = json.loads(as_text({**result, "warnings": reporter.warnings, "invocation": invocation}))
+        kept = {key: whole.pop(key) for key in self.verbatim if key in whole}
+        return {"changed": False, **scrubbed(whole), **kept}
+
+
+def _cleaned(show: Callable[[str], None]) -> Callable[[str], None]:
+    return lambda text: show(one_line(scrub(text)))

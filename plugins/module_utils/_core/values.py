@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date, datetime
 from typing import Any
 
@@ -18,6 +18,15 @@ JsonView = Mapping[str, Any]
 def timestamp(value: str | None) -> float:
     """Return a time of the Kubernetes API as seconds since the epoch, or 0 if it is not set."""
     return datetime.fromisoformat(value.replace("Z", "+00:00")).timestamp() if value else 0.0
+
+
+def leaves(value: object) -> Iterator[Any]:
+    """Yield each value in nested mappings and lists that is neither. Keys are left out."""
+    if isinstance(value, (Mapping, list)):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from leaves(item)
+    else:
+        yield value
 
 
 def text(value: str | None) -> str | None:
@@ -66,17 +75,22 @@ def _letters(value: str) -> str:
     return re.sub(r"[^a-z]", "", value.lower())
 
 
+def filled(**options: Any) -> Json:
+    """Return the options that are neither None nor empty."""
+    return {name: value for name, value in options.items() if value not in (None, "", [], {})}
+
+
 def given(**members: Any) -> Json:
     """Return the members that are not None, as a request needs them."""
     return {name: value for name, value in members.items() if value is not None}
 
 
-def cluster_name(value: str) -> str:
+def cluster_name(value: str, option: str = "cluster_name") -> str:
     """Return the name trimmed. Raise InputError if EKS would refuse it."""
     if not re.fullmatch(r"[0-9A-Za-z][\w-]{0,99}", value.strip(), re.ASCII):
         raise InputError(
-            f"{value!r} is not a cluster name: use up to 100 letters, digits, hyphens and underscores, "
-            "starting with a letter or digit."
+            f"{option} is {value!r}, which is not a cluster name: use up to 100 letters, digits, hyphens and "
+            "underscores, starting with a letter or digit."
         )
     return value.strip()
 

@@ -1,26 +1,31 @@
-"""What is wrong now: the gate's checks, judged for a running cluster, and all that is stuck, by root cause. Pure."""
+"""What is wrong now: the gate's checks and the doctor's own, with each symptom linked to its cause. Pure."""
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from .._addon.catalog import SETTINGS_OBJECTS
-from .._core.findings import ERROR, PERMANENT, WARNING, Check, Finding
-from .._core.report import Key
-from .._core.text import counted, join_names, sentence
-from .._health.checks.helm_release import check_release
-from .._health.checks.webhooks import FAILS_OPEN
+from .._core.findings import ERROR, Check, Finding
 from .._health.evidence import Evidence, Probing
 from .._health.options import GateOptions
 from .._health.registry import CHECKS
-from .._health.snapshot import Release, Snapshot
-from .._health.system import is_fargate, provisioner
-from .._helm.record import latest
-from .census import STARTING_SECONDS, Census
-from .claims import stuck_claims
-from .stuck import Causes
+from .._health.snapshot import NO_AWS, Snapshot
+from .._health.workloads import Upstream
+from .._kube.objects import by_subject
+from .census import Census
+from .checks.autoscalers import autoscaler_findings
+from .checks.claims import stuck_claims
+from .checks.custom import unready_resources
+from .checks.deletions import Deletions
+from .checks.identities import Chains
+from .checks.jobs import job_finding
+from .checks.recurring import recurring_warnings
+from .checks.releases import missing_objects, release_findings, unread_manifests
+from .checks.routine import for_running_cluster, is_leaving, without_routine
+from .checks.stuck import Causes, starting
+from .checks.traffic import Traffic
+from .links import Links
+from .patience import is_young
 
 # No install is in question, so no node need be open to one.
 OPTIONS = GateOptions(min_nodes=0)
@@ -29,129 +34,90 @@ _OF_KUBERNETES = (
     *("nodes", "cni", "dns", "webhooks", "conversion_webhooks", "aggregated_apis"),
     *("default_storage", "pinned_pods", "pod_slots"),
 )
-_OWN = ("claims", "workloads", "releases")
-# The gate only warns of these, as an install may work in spite of them.
-_WRONG_NOW = (
-    *("addon_degraded", "api_unavailable", "cluster_health_issue", "nodegroup_failed", "nodegroup_degraded"),
-    *("launch_failed", "storage_unavailable", "webhook_deadlock", "webhook_unavailable"),
+_OWN = (
+    *("identities", "claims", "workloads", "custom_resources", "traffic", "deletions", "autoscalers", "releases"),
+    "events",
 )
 
 
 class Examination:
-    """Holds the `checks`, and in `affected` how many pods of which owners each root cause stops."""
+    """Holds the `checks`, what is too `young` to judge, and in `affected` how many pods of whom each cause stops."""
 
     def __init__(self, snapshot: Snapshot, census: Census) -> None:
-        self._snapshot, self._census = snapshot, census
-        self.affected: dict[Key, Counter[str]] = defaultdict(Counter)
+        self._snapshot = snapshot = without_routine(snapshot, census.inventory)
+        self._census = census
         evidence = Evidence(snapshot, OPTIONS, Probing())
-        checks = [CHECKS[name].check(evidence) for name in (*_OF_AWS, *_OF_KUBERNETES)]
-        checks = [_with_closed_nodes(snapshot, each) if each.name == "nodes" else each for each in checks]
-        known = [finding for check in checks for finding in check.findings]
-        events = {each.subject: each.message for each in sorted(snapshot.events, key=lambda each: each.last_seen)}
-        claims = stuck_claims(snapshot, census, evidence.upstream, events)
-        for claim, cause in claims.items():
-            self.affected[cause.key].update({claim.ref: 0} if cause.object != claim.ref else {})
-        by_name = {(claim.namespace, claim.name): cause for claim, cause in claims.items()}
-        causes = Causes(snapshot, census, evidence.upstream, [*known, *claims.values()], by_name, events)
-        of_owners = self._of_owners(causes)
-        # What the gate says of a workload follows from the cause of its pods.
-        self._follows = {
-            effect.key: cause
-            for owner, cause in of_owners.items()
-            for effect in causes.explaining(owner)
-            if not effect.causes and effect.key != cause.key
-        }
-        for addon, objects in SETTINGS_OBJECTS.items():
-            for owner in of_owners.keys() & {f"{kind}/kube-system/{name}" for kind, name in objects}:
-                self._follows["addon_degraded", f"Addon/{addon}"] = of_owners[owner]
-        checks += [
-            Check("claims", tuple(claims.values()), snapshot.unreadable("persistentvolumeclaims")),
-            Check(
-                "workloads",
-                tuple(sorted(self._roots.values(), key=lambda root: -self.affected[root.key].total())),
-                snapshot.unreadable("pods", "deployments", "statefulsets", "jobs", "events"),
-            ),
-            Check("releases", tuple(self._releases(of_owners)), snapshot.unreadable("secrets")),
+        checks = _of_the_gate(evidence, (*_OF_AWS, *_OF_KUBERNETES))
+        found = [finding for check in checks for finding in check.findings]
+        young, known = {x.key: x for x in found if is_young(x)}, [x for x in found if not is_young(x)]
+        not_ready = {name: young.get(each.key, each) for name, each in evidence.upstream.not_ready.items()}
+        self._links = links = Links(snapshot, census, known)
+        checks += self._of_pods(replace(evidence.upstream, not_ready=not_ready), known)
+        checks += self._beyond_pods(known)
+        self.affected = links.affected
+        self.young = [each for check in checks for each in check.findings if is_young(each)]
+        self.checks = [
+            replace(check, findings=tuple(links.applied(each) for each in check.findings if not is_young(each)))
+            for check in checks
         ]
-        self.checks = [replace(check, findings=tuple(map(self._judged, check.findings))) for check in checks]
 
-    def _of_owners(self, causes: Causes) -> dict[str, Finding]:
-        """Return a root cause for each owner of stuck pods, and count what each cause stops."""
-        snapshot = self._snapshot
-        stopped = [(pod.owner, 1, causes.of_pod(pod)) for pod in snapshot.pods]
-        short = (each for each in snapshot.workloads if each.created_pods < each.desired or each.failure)
-        stopped += [(x.ref, max(x.desired - x.created_pods, 1), causes.of_workload(x)) for x in short]
-        self._roots = {cause.key: cause for _owner, _pods, cause in stopped if cause}
-        for owner, pods, cause in stopped:
-            if cause:
-                self.affected[cause.key][owner] += pods
-        return {owner: cause for owner, _pods, cause in stopped if cause}
+    def _of_pods(self, upstream: Upstream, known: Sequence[Finding]) -> Iterator[Check]:
+        snapshot, census, links = self._snapshot, self._census, self._links
+        events, chains = by_subject(snapshot.events), Chains(snapshot, census)
+        claims = stuck_claims(snapshot, census, upstream, {uid: x[0].message for uid, x in events.items()})
+        for claim, cause in claims.items():
+            links.bears_on(cause, [claim.ref])
+        by_name = {(claim.namespace, claim.name): cause for claim, cause in claims.items()}
+        causes = Causes(snapshot, census, upstream, [*known, *claims.values()], by_name, events, chains)
+        links.follow_pods(causes, chains)
+        stopping = sorted(links.of_workloads.values(), key=lambda each: -links.affected[each.key].total())
+        broken = (link for each in stopping if each.code in ("pod_crashing", "pod_not_ready") for link in each.causes)
+        unread = snapshot.unreadable("serviceaccounts") or census.identities.unread if snapshot.aws else NO_AWS
+        yield Check("identities", (*chains.broken.values(), *broken, *chains.unread()), unread, bool(snapshot.aws))
+        yield Check("claims", tuple(claims.values()), snapshot.unreadable("persistentvolumeclaims"))
+        jobs = (job_finding(job, census) for job in census.failed_jobs if not job.is_hook)
+        unread = snapshot.unreadable("pods", "deployments", "statefulsets", "jobs", "cronjobs", "events")
+        yield Check("workloads", (*stopping, *jobs, *starting(snapshot, links.stopped)), unread)
 
-    def _releases(self, of_owners: Mapping[str, Finding]) -> Iterator[Finding]:
-        snapshot = self._snapshot
-        causes: dict[str, list[Finding]] = defaultdict(list)
-        for workload in snapshot.workloads:
-            causes[workload.release] += filter(None, [of_owners.get(workload.ref)])
-        for (namespace, name), revisions in sorted(self._census.releases.items()):
-            last = latest(revisions)
-            if last and last.status == "failed":
-                ever = any(each.status in ("deployed", "superseded") for each in revisions)
-                message = f"Revision {last.revision} has failed" + (
-                    "." if ever else ", and none has ever been deployed."
-                )
-                remedy = (
-                    f"`helm -n {namespace} history {name}` gives helm's error. Remove its cause, and upgrade again."
-                )
-                finding = Finding("release_failed", ERROR, f"Release/{namespace}/{name}", message, remedy, PERMANENT)
-                yield finding.because(causes[f"{namespace}/{name}"])
-            options = GateOptions(namespace=namespace, release_name=name)
-            found = check_release(Snapshot(now=snapshot.now, release=Release(revisions)), options).findings
-            yield from (each for each in found if each.code == "helm_release_stuck" and each.grace == PERMANENT)
-
-    def _judged(self, finding: Finding) -> Finding:
-        """Return the finding with its severity for a running cluster, and with what it stops."""
-        if cause := self._follows.get(finding.key):
-            finding = finding.because([cause])
-        if stopped := self.affected.get(finding.key):
-            return replace(finding, severity=ERROR, message=f"{finding.message} {_impact(finding.object, stopped)}")
-        if finding.code == "nodes_not_ready":
-            return replace(finding, severity=WARNING if self._only_new_nodes_are_down() else ERROR)
-        return _for_running_cluster(finding)
-
-    def _only_new_nodes_are_down(self) -> bool:
-        return all(node.ready or self._snapshot.now - node.created < STARTING_SECONDS for node in self._snapshot.nodes)
+    def _beyond_pods(self, of_the_gate: Sequence[Finding]) -> Iterator[Check]:
+        snapshot, census, links, inventory = self._snapshot, self._census, self._links, self._census.inventory
+        lost, custom = missing_objects(snapshot, census), unready_resources(snapshot, inventory)
+        missing = [each for found in lost.values() for each in found]
+        makers = ((x, each) for x, each in custom.items() if x.secret and each.severity == ERROR)
+        links.undermined = {f"Secret/{x.namespace}/{x.secret}": each for x, each in makers}
+        links.undermined |= {each.object: each for each in missing}
+        known = {**{each.object: each for each in of_the_gate}, **links.undermined, **links.stopped}
+        traffic = Traffic(snapshot, census, links.stopped, lost)
+        of_traffic = tuple(traffic.findings())
+        explained = {each.object for each in (*of_traffic, *custom.values()) if not is_young(each)}
+        explained |= {f"Node/{node.name}" for node in snapshot.nodes if not node.ready or is_leaving(snapshot, node)}
+        explained |= {*links.stopped, *(job.owner for job in census.failed_jobs)}
+        recurring = tuple(recurring_warnings(census, snapshot.now, explained))
+        links.follow_services(traffic, recurring)
+        unread = snapshot.unreadable("customresourcedefinitions")
+        unread = unread or inventory.unseen({each.kind for each in snapshot.definitions})
+        yield Check("custom_resources", tuple(custom.values()), unread)
+        unread = snapshot.unreadable("services", "endpointslices", "ingresses", "ingressclasses")
+        yield Check("traffic", of_traffic, unread)
+        yield Check("deletions", tuple(Deletions(snapshot, inventory, known).findings()), inventory.unseen())
+        scaling = autoscaler_findings(snapshot, census.autoscalers, known)
+        yield Check("autoscalers", tuple(scaling), snapshot.unreadable("horizontalpodautoscalers"))
+        releases = (*missing, *release_findings(snapshot, census, links.stopped))
+        yield Check("releases", releases, snapshot.unreadable("secrets") or unread_manifests(census))
+        yield Check("events", recurring, snapshot.unreadable("events"))
 
 
-def _with_closed_nodes(snapshot: Snapshot, check: Check) -> Check:
-    """Add an error if no pod could be replaced. Taints do not count, since a cluster may have them on every node."""
-    ready = [node for node in snapshot.nodes if node.ready and not is_fargate(node)]
-    if not ready or provisioner(snapshot, OPTIONS.namespace) or not all(x.cordoned or x.pressures for x in ready):
-        return check
-    reasons = [each for each in check.findings if each.code in ("nodes_cordoned", "nodes_under_pressure")]
-    message = " ".join(["No node takes new pods.", *(each.message for each in reasons)])
-    remedy = " ".join(sentence(each.remedy) for each in reasons)
-    closed = Finding("no_schedulable_nodes", ERROR, snapshot.ref, message, remedy, PERMANENT)
-    return replace(check, findings=(closed, *(each for each in check.findings if each not in reasons)))
-
-
-def _for_running_cluster(finding: Finding) -> Finding:
-    # A webhook that fails open stops nothing.
-    is_wrong = finding.code in _WRONG_NOW and not finding.message.endswith(FAILS_OPEN)
-    return replace(finding, severity=ERROR) if is_wrong else finding
+def _of_the_gate(evidence: Evidence, names: Iterable[str]) -> list[Check]:
+    """Return the gate's checks. Whatever the caller is denied bears on health, but a cluster need not be on EKS."""
+    snapshot = evidence.snapshot
+    bearing = {**dict.fromkeys(_OF_AWS, bool(snapshot.aws)), "conversion_webhooks": True, "aggregated_apis": True}
+    checks = (for_running_cluster(snapshot, CHECKS[name].check(evidence)) for name in names)
+    return [replace(each, bears_on_install=bearing.get(each.name, each.bears_on_install)) for each in checks]
 
 
 def without_kubernetes(snapshot: Snapshot) -> list[Check]:
     """Return the checks of a cluster of which only AWS could be asked."""
-    evidence = Evidence(snapshot, OPTIONS, Probing())
-    of_aws = (CHECKS[name].check(evidence) for name in _OF_AWS)
     return [
-        *(replace(check, findings=tuple(map(_for_running_cluster, check.findings))) for check in of_aws),
+        *_of_the_gate(Evidence(snapshot, OPTIONS, Probing()), _OF_AWS),
         *(Check(name, skipped="Kubernetes could not be read.") for name in (*_OF_KUBERNETES, *_OWN)),
     ]
-
-
-def _impact(ref: str, stopped: Counter[str]) -> str:
-    pods = stopped.total()
-    owners, claims = ([name for name, count in stopped.items() if bool(count) == has] for has in (True, False))
-    parts = [counted(pods, "pod") + ("" if owners == [ref] else f" of {join_names(owners, 5)}")] if pods else []
-    return f"That stops {', and '.join([*parts, *([counted(len(claims), 'claim')] if claims else [])])}."

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import time
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -13,17 +14,18 @@ from .._core.context import Context
 from .._core.errors import InputError, NodereadyError
 from .._core.findings import ERROR, PERMANENT, Check, Finding
 from .._core.parallel import start
-from .._core.report import Ignore, Key, Report, build_report
+from .._core.report import Ignore, Key, build_report, is_accepted
 from .._core.report_files import parse_reports, with_reports
-from .._core.text import counted, join_names
-from .._core.values import Json, kubernetes_version
+from .._core.values import Json, JsonView, kubernetes_version
 from .._health.checks.nodes import count_nodes
-from .._health.evidence import scaled_to_zero
 from .._health.observe.observer import ClusterUnobservable, Observer
 from .._health.snapshot import ESSENTIAL, NO_AWS, Snapshot
 from . import control_plane
 from .examination import OPTIONS, Examination, without_kubernetes
-from .reader import CensusReader
+from .images import Image, check_images, image_line
+from .observe.reader import CensusReader
+from .stopped import besides_the_stop, is_cluster_stopped
+from .summary import Verdict
 from .upgrade.rehearsal import rehearse
 
 _MOST_AFFECTED = 100
@@ -49,28 +51,33 @@ def _examine(params: Json, context: Context) -> Json:
         )
     except NodereadyError as error:
         raise NodereadyError(str(error), **unchecked_result(params, error)) from error
-    if not result["healthy"]:
+    if any(each["severity"] == ERROR for each in result["findings"]):
         raise NodereadyError(result.pop("msg"), **result)
     return result
 
 
-def unchecked_result(params: Json, error: NodereadyError) -> Json:
+def unchecked_result(params: JsonView, error: NodereadyError) -> Json:
     """Return the usual keys for an error that kept the doctor from looking."""
     code = "cluster_missing" if isinstance(error, ClusterNotFound) else "not_checked"
     ref = f"Cluster/{params.get('cluster_name') or 'kubeconfig'}"
     finding = Finding(code, ERROR, ref, str(error), "Do as the message says.", PERMANENT)
-    return _keys(build_report([Check.of("access", [finding])]), Snapshot(), {})
+    return _keys(Verdict(build_report([Check.of("access", [finding])])), Snapshot(), {})
 
 
-def _keys(report: Report, snapshot: Snapshot, affected: Mapping[Key, Mapping[str, int]]) -> Json:
+def _keys(
+    verdict: Verdict, snapshot: Snapshot, affected: Mapping[Key, Mapping[str, int]], images: Sequence[Image] = ()
+) -> Json:
     findings = [
         {**each, "affects": sorted(affected.get((each["code"], each["object"]), ()))[:_MOST_AFFECTED]}
-        for each in report.findings_result(with_checks=True)
+        for each in verdict.report.findings_result()
     ]
     return {
-        "healthy": report.ready,
+        "healthy": verdict.is_healthy,
+        "stopped": verdict.is_stopped,
+        "too_young": list(verdict.young[:_MOST_AFFECTED]),
+        "images": list(images),
         "nodes": count_nodes(snapshot),
-        "checks": report.checks_result(),
+        "checks": verdict.report.checks_result(),
         "findings": findings,
     }
 
@@ -79,13 +86,14 @@ class _Visit:
     def __init__(self, context: Context, observer: Observer, ignore: Ignore) -> None:
         self._context, self._observer, self._ignore = context, observer, list(ignore or ())
         self._affected: Mapping[Key, Mapping[str, int]] = {}
-        self._seen = False
+        self._seen = self._stopped = False
+        self._images: list[Image] = []
+        self._young: list[Finding] = []
 
     def result(self, target: str | None, *, upgrade_only: bool) -> Json:
         """Look once, and return the task's result."""
         observer = self._observer
         cluster, aws = observer.cluster, observer.aws
-        self._context.progress(f"{observer.name}{f' in {aws.region}' if aws else ''}: looking")
         of_aws = start(
             lambda: (
                 run_checks(control_plane.control_plane_checks(aws, cluster))
@@ -94,15 +102,21 @@ class _Visit:
             )
         )
         snapshot, checks = self._look(with_census=not upgrade_only)
-        checks = checks[:1] if upgrade_only else [*checks, *of_aws.result()]
+        advisory = [] if upgrade_only else of_aws.result()
+        if aws and snapshot.aws and not upgrade_only:
+            self._images, of_images = check_images(self._context, aws, snapshot.aws.groups, time.time())
+            advisory.append(of_images)
+        # These only ever warn, so that health does not depend on them.
+        checks = checks[:1] if upgrade_only else [*checks, *(replace(x, bears_on_install=False) for x in advisory)]
         if target:
-            checks += rehearse(self._context, observer, snapshot if self._seen else None, target)
+            rehearsed = rehearse(self._context, observer, snapshot if self._seen else None, target)
+            checks += [replace(each, bears_on_install=each.skipped != NO_AWS) for each in rehearsed]
         if not self._seen and not upgrade_only:  # What was not seen is never healthy.
             self._ignore = [each for each in self._ignore if each["code"] != checks[0].findings[0].code]
-        report = build_report(checks, self._ignore)
-        for line in report.warning_lines() if upgrade_only else ():
-            self._context.warn(line)
-        return {**_keys(report, snapshot, self._affected), "msg": self._message(report, snapshot, target, upgrade_only)}
+        young = sorted({each.object for each in self._young if not is_accepted(each, self._ignore)})
+        verdict = Verdict(build_report(checks, self._ignore), young, self._stopped)
+        keys = _keys(verdict, snapshot, self._affected, self._images)
+        return {**keys, "msg": self._message(verdict, snapshot, target, upgrade_only)}
 
     def _look(self, *, with_census: bool) -> tuple[Snapshot, list[Check]]:
         """Return the snapshot, and the checks of which the first is `access`."""
@@ -116,42 +130,27 @@ class _Visit:
                 raise ClusterUnobservable(replace(snapshot.limited_access, code="access_denied", severity=ERROR))
         except ClusterUnobservable as error:
             snapshot = Snapshot(cluster_name=observer.name, aws=observer.aws_state(), denied=ESSENTIAL | {"pods"})
-            return snapshot, [Check.of("access", [error.finding]), *without_kubernetes(snapshot)]
+            more = " The doctor also needs doctor-clusterrole.yml." if error.finding.code == "access_denied" else ""
+            finding = replace(error.finding, remedy=error.finding.remedy + more)
+            return snapshot, [Check.of("access", [finding]), *without_kubernetes(snapshot)]
         self._seen = True
         if reader is None:
             return snapshot, [Check("access")]
-        snapshot, census = reader.complete(snapshot)
+        snapshot, census = reader.complete(snapshot, observer.aws)
         examination = Examination(snapshot, census)
-        self._affected = examination.affected
-        if (
-            scaled_to_zero(snapshot, OPTIONS)
-            and snapshot.aws
-            and snapshot.aws.groups
-            and not _has_errors_in_aws(examination)
-        ):
-            self._ignore.append({"code": "no_nodes"})
+        self._affected, self._stopped = examination.affected, is_cluster_stopped(snapshot)
+        if self._stopped:
+            return snapshot, [Check("access"), *besides_the_stop(examination.checks)]
+        self._young = examination.young
         return snapshot, [Check("access"), *examination.checks]
 
-    def _message(self, report: Report, snapshot: Snapshot, target: str | None, upgrade_only: bool) -> str:
-        observer, roots = self._observer, sum(not each.causes for each in report.errors)
+    def _message(self, verdict: Verdict, snapshot: Snapshot, target: str | None, upgrade_only: bool) -> str:
+        """Return the verdict. The errors come last, so that they are what stays on the screen."""
+        observer, warnings, gaps = self._observer, verdict.report.warning_lines(), verdict.unchecked_lines()
         name = f"Cluster {observer.name}{f' in {observer.aws.region}' if observer.aws else ''}"
-        well = f"can go to {target}" if upgrade_only else f"is healthy{f', and can go to {target}' if target else ''}"
-        if target and observer.cluster and observer.cluster["version"] == target:
-            well = f"{'' if upgrade_only else 'is healthy, and '}runs {target} already"
-        well += ", one version at a time" if any(x.code == "upgrade_skips_version" for x in report.warnings) else ""
-        ill = f"cannot go to {target} yet, for" if upgrade_only else "has"
-        ready = sum(node.ready for node in snapshot.nodes)
-        nodes = "" if "nodes" in snapshot.denied else f" {ready} of {counted(len(snapshot.nodes), 'node')} Ready."
-        lines = [f"{name} {f'{ill} ' + counted(roots, 'root cause') if roots else well}.{nodes}", report.explain()]
-        lines += [] if upgrade_only else [f"Warning: {line}" for line in report.warning_lines()]
-        unseen: dict[str, list[str]] = {}
-        for check in report.checks:
-            unseen.setdefault(check.skipped, []).append(check.name)
-        gaps = [f"Not checked: {join_names(names, 20)}. {reason}" for reason, names in unseen.items() if reason]
-        for line in gaps if upgrade_only else ():
+        for line in (*warnings, *gaps) if upgrade_only else ():
             self._context.warn(line)
-        return "\n".join(filter(None, [*lines, *gaps]))
-
-
-def _has_errors_in_aws(examination: Examination) -> bool:
-    return any(each.severity == ERROR for x in examination.checks if x.name == "nodegroups" for each in x.findings)
+        lines = [verdict.first_line(name, snapshot, target, upgrade_only=upgrade_only), *map(image_line, self._images)]
+        lines += [*gaps, *(f"Warning: {line}" for line in warnings if not upgrade_only)]
+        lines += ["To start it, run the role with eks_state: present."] if self._stopped else []
+        return "\n".join(filter(None, [*lines, verdict.report.explain()]))

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from .._aws.policies import CLUSTER_ADMIN
 from .._cluster.spec import AUTHENTICATION_MODES
-from .._core.values import Json
-from .fields import Section, filled
+from .._core.values import Json, filled
+from .fields import Section
 
-_ADMINS, _ADMIN_POLICY = "system:masters", "AmazonEKSClusterAdminPolicy"
+_ADMINS = "system:masters"
 _NODES = {"system:bootstrappers", "system:nodes"}
 _NO_PRINCIPAL = "An access entry is for one role or user. Give its arn, or keep this mapping in aws-auth yourself."
 
@@ -66,6 +67,6 @@ def _mapping(mapping: Section) -> Json:
         principal_arn=principal,
         username=username,
         kubernetes_groups=others,
-        access_policies=[{"policy": _ADMIN_POLICY}] if _ADMINS in groups else None,
+        access_policies=[{"policy": CLUSTER_ADMIN}] if _ADMINS in groups else None,
         purge_access_policies=False if _ADMINS in groups else None,
     )

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from .._core.values import Json
+from .._core.values import Json, filled
 from .._iam.controllers.catalog import CONTROLLERS
-from .fields import SHELL_VARIABLE, Section, filled
+from .fields import SHELL_VARIABLE, Section
 from .identities import association
 from .rights import account_rights
 
@@ -28,6 +28,7 @@ _ACCOUNTS = {
 }
 # The rights that the role gives these two unasked.
 _GIVEN = {_CNI: {"AmazonEKS_CNI_Policy"}, _EBS: {"AmazonEBSCSIDriverPolicy", "ebs_csi"}}
+_CNI_RIGHTS = "On new nodes, vpc-cni has its rights from the node role, not from a role of its own."
 
 
 @dataclass
@@ -63,6 +64,8 @@ def read_addons(config: Section, *, auto_mode: bool, oidc: bool) -> Addons:
             "pods stay.",
             *unwanted,
         )
+    if oidc and _CNI not in listed and not auto_mode:
+        config.remarks.note(_CNI_RIGHTS)
     if addons.has_storage:
         config.remarks.note(
             "A cluster that the role makes also gets Pod Identity for the EBS CSI driver, and a default "
@@ -76,8 +79,8 @@ def _entry(addon: Section) -> Json:
     addon.unsupported({"namespaceConfig": "The role installs an add-on in its usual namespace. Take it out."})
     if version and version.lower() == "latest":
         addon.remarks.note("Each run moves {} to the latest version. eksctl does that only in update addon.", name)
-    elif version and "-eksbuild." not in version:
-        addon.refuse("version", "The role takes no part of a version. Give all, as in v1.19.2-eksbuild.1, or latest.")
+    elif version and version.count(".") < 2:
+        addon.refuse("version", "It must have all three numbers, as in v1.19.2, or be latest.")
     for search in filter(addon.texts, ("owners", "publishers", "types")):
         addon.remarks.note("An add-on is found by its name alone, without {}.", addon.path_of(search))
     configuration, tags = addon.script("configurationValues"), addon.text_map("tags")
@@ -120,8 +123,8 @@ def _rights(addon: Section, name: str, *, automatic: bool, oidc: bool) -> tuple[
         elif automatic:
             addon.remarks.note("No IAM rights are known for {}. If it needs any, give podIdentityAssociations.", name)
     elif name in _GIVEN and not boundary and _named(rights) <= _GIVEN[name]:
-        if name == _CNI and (asked or automatic):
-            addon.remarks.note("On new nodes, vpc-cni has its rights from the node role, not from a role of its own.")
+        if name == _CNI and (asked or automatic or oidc):
+            addon.remarks.note(_CNI_RIGHTS)
     elif rights:
         addon.remarks.note("{} gets its rights through Pod Identity, where eksctl may use IRSA.", name)
         return {}, [filled(namespace=namespace, service_account=account, permissions_boundary=boundary, **rights)]

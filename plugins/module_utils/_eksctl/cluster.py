@@ -5,15 +5,13 @@ from __future__ import annotations
 from .._cluster.spec import LOG_TYPES
 from .._core.errors import InputError
 from .._core.text import did_you_mean
-from .._core.values import Json, kubernetes_version
-from .fields import Section, filled
-from .network import Network
+from .._core.values import Json, filled, kubernetes_version
+from .fields import Section
+from .network import EksctlNetwork
 from .rights import Boundaries
 
 _BY_HAND = "The role cannot set it. Take it out, and set it with aws eks update-cluster-config."
 _UNSUPPORTED = {
-    "nodeGroups": "These are self-managed, and the role makes only managed groups. Move them to managedNodeGroups, "
-    "or take them out and leave them to eksctl.",
     "capabilities": "The role makes no EKS Capabilities. Take it out, and run eksctl create capability afterwards.",
     "gitops": "The role does not bootstrap Flux. Take it out, and use eks_releases or flux bootstrap.",
     "identityProviders": "The role associates no OIDC identity provider. Take it out, and run eksctl associate "
@@ -64,7 +62,7 @@ def read_settings(config: Section, iam: Section, boundaries: Boundaries) -> Json
     ) | _auto_mode(config.section("autoModeConfig"), boundaries)
 
 
-def read_profiles(config: Section, iam: Section, network: Network, boundaries: Boundaries) -> list[Json]:
+def read_profiles(config: Section, iam: Section, network: EksctlNetwork, boundaries: Boundaries) -> list[Json]:
     """Return the entries of eks_fargate_profiles."""
     boundaries.read(iam, "fargatePodExecutionRolePermissionsBoundary")
     shared_role = iam.text("fargatePodExecutionRoleARN")
@@ -74,6 +72,7 @@ def read_profiles(config: Section, iam: Section, network: Network, boundaries: B
 def _version(metadata: Section) -> str | None:
     version = metadata.text("version")
     if version in (None, "auto", "default"):
+        metadata.remarks.note("With no metadata.version, a new cluster gets EKS's default, which may not be eksctl's.")
         return None
     try:
         return kubernetes_version(version)
@@ -104,7 +103,7 @@ def _auto_mode(auto: Section, boundaries: Boundaries) -> Json:
     return {**variables, "eks_auto_mode_node_pools": pools} if enabled and auto.has("nodePools") else variables
 
 
-def _profile(profile: Section, shared_role: str | None, network: Network) -> Json:
+def _profile(profile: Section, shared_role: str | None, network: EksctlNetwork) -> Json:
     profile.unsupported({"status": "eksctl writes it, and does not read it. Take it out."})
     selectors = [
         filled(namespace=selector.text("namespace", required=True), labels=selector.text_map("labels"))

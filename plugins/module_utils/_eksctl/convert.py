@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from .._core.values import Json
+from .._core.values import Json, filled
 from .access import read_access
 from .addons import read_addons
 from .cluster import read_metadata, read_profiles, read_settings
 from .document import read_config
-from .fields import Remarks, filled
+from .fields import Remarks
 from .groups import read_groups
 from .identities import association, karpenter, service_account
 from .network import read_network
@@ -24,19 +24,25 @@ class Converted:
     notes: tuple[str, ...]
 
 
-def convert(content: bytes | str) -> Converted:
-    """Return the variables for a ClusterConfig. Raise one InputError for all fields that cannot be honoured."""
+def convert(content: bytes | str, *, as_managed: bool = False) -> Converted:
+    """Return the variables for a ClusterConfig. Raise one InputError for all fields that cannot be honoured.
+
+    With `as_managed`, self-managed groups are read as managed ones.
+    """
     remarks = Remarks()
     config = read_config(content, remarks)
     iam, boundaries = config.section("iam"), Boundaries()
     variables = read_metadata(config.section("metadata")) | read_settings(config, iam, boundaries)
     name, auto_mode = variables.get("eks_cluster_name", ""), bool(variables.get("eks_auto_mode"))
     network = read_network(config)
-    variables |= network.variables | read_access(config) | read_groups(config, name, network, boundaries)
+    variables |= (
+        network.variables | read_access(config) | read_groups(config, name, network, boundaries, as_managed=as_managed)
+    )
     profiles = read_profiles(config, iam, network, boundaries)
     addons = read_addons(config, auto_mode=auto_mode, oidc="eks_oidc_provider" in variables)
     of_karpenter, releases = karpenter(config, name)
     variables |= filled(
+        eks_defaults_of="eksctl",
         eks_addons=addons.entries,
         # eksctl installs no storage unasked.
         eks_storage=None if addons.has_storage else False,

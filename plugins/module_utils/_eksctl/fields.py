@@ -59,6 +59,7 @@ class Section:
     def __init__(self, fields: Mapping[Any, Any], path: str, remarks: Remarks) -> None:
         self.path, self.remarks = path, remarks
         self._fields = {str(name): value for name, value in fields.items()}
+        self._folded = {name.lower(): name for name in self._fields}
         self._read: set[str] = set()
         remarks.sections.append(self)
 
@@ -82,11 +83,15 @@ class Section:
 
     def has(self, name: str) -> bool:
         """Return whether a field is there and not null."""
-        return self._fields.get(name) is not None
+        return self._fields.get(self._spelt(name)) is not None
+
+    def is_mapping(self, name: str) -> bool:
+        """Return whether a field is a mapping."""
+        return isinstance(self._fields.get(self._spelt(name)), dict)
 
     def holds(self, name: str, member: str) -> bool:
         """Return whether a field is a mapping that has this member."""
-        value = self._fields.get(name)
+        value = self._fields.get(self._spelt(name))
         return isinstance(value, dict) and value.get(member) is not None
 
     def names(self) -> list[str]:
@@ -172,8 +177,12 @@ class Section:
         return f"No such field is known here.{hint}"
 
     def _take(self, name: str) -> Any:
-        self._read.add(name)
-        return self._fields.get(name)
+        self._read |= {name, self._spelt(name)}
+        return self._fields.get(self._spelt(name))
+
+    def _spelt(self, name: str) -> str:
+        """Return a field's name as the file has it. eksctl takes any letter case."""
+        return name if name in self._fields else self._folded.get(name.lower(), name)
 
     def _text(self, name: str, value: Any, *, literal: bool = False) -> str | None:
         if isinstance(value, (dict, list)):
@@ -204,11 +213,6 @@ class Section:
         if typed and isinstance(value, Verbatim):
             return json.loads(value.meaning)
         return self._text(name, value, literal=literal)
-
-
-def filled(**options: Any) -> Json:
-    """Return the options that are neither None nor empty."""
-    return {name: value for name, value in options.items() if value not in (None, "", [], {})}
 
 
 def _asks(value: Any) -> bool:

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from .._core.values import Json, snake
+from .._core.values import Json, filled, snake
+from .._nodegroup.spec.images import Machine
 from .._nodegroup.spec.scaling import Scaling
-from .fields import Section, filled
-from .images import read_family
-from .network import Network
+from .fields import Section
+from .images import is_bottlerocket, read_family
+from .network import EksctlNetwork
 from .rights import Boundaries, node_rights
+from .self_managed import self_managed_groups, self_managed_options
 from .templates import own_template, users_template
 
 _DEFAULT_TYPE, _DEFAULT_SIZE = "m5.large", 2
@@ -17,15 +19,13 @@ _SESSION_MANAGER = "AmazonSSMManagedInstanceCore"
 _IN_TEMPLATE = "The role's launch template cannot hold it. Put it in one of your own, and name that in launchTemplate."
 _UNSUPPORTED = {
     **dict.fromkeys(
-        ("additionalVolumes", "capacityReservation", "efaEnabled", "enableDetailedMonitoring", "placement"),
+        ("additionalVolumes", "capacityReservation", "efaEnabled", "enableDetailedMonitoring"),
         _IN_TEMPLATE,
     ),
     "asgSuspendProcesses": "The role leaves the Auto Scaling group to EKS. Use aws autoscaling suspend-processes.",
     "ebsOptimized": "The role does not set it. Take it out: current instance types are optimized without it.",
     "instanceMarketOptions": "The role's launch template cannot hold it. Use eks_nodegroup with CAPACITY_BLOCK.",
     "outpostARN": "EKS has no managed groups on Outposts. Leave this group to eksctl.",
-    "propagateASGTags": "The role does not tag the Auto Scaling group. Take it out: Cluster Autoscaler reads a "
-    "managed group's labels and taints from EKS.",
 }
 _REPAIR_LIMITS = (
     "maxUnhealthyNodeThresholdCount",
@@ -38,15 +38,21 @@ _REPAIR_ACTIONS = ("Replace", "Reboot", "NoAction")
 _OTHER_ACTIONS = {"Terminate": "Replace", "Restart": "Reboot"}
 
 
-def read_groups(config: Section, cluster: str, network: Network, boundaries: Boundaries) -> Json:
+def read_groups(
+    config: Section, cluster: str, network: EksctlNetwork, boundaries: Boundaries, *, as_managed: bool
+) -> Json:
     """Return eks_nodegroups, which is empty for a file with no groups, and the variables that go with it."""
-    groups = config.sections("managedNodeGroups")
+    managed, others = config.sections("managedNodeGroups"), self_managed_groups(config, as_managed=as_managed)
+    groups = [*managed, *others]
     private = [bool(group.flag("privateNetworking")) for group in groups]
     # The role gives these subnets to new groups alone, so the most usual kind is not stated in each group.
     usual = network.private if 2 * sum(private) >= len(private) or not network.public else network.public
     entries = [
-        {**_group(group, cluster, boundaries), **_placement(group, network, usual, private=is_private)}
-        for group, is_private in zip(groups, private, strict=True)
+        {
+            **_group(group, cluster, boundaries, is_managed=index < len(managed)),
+            **_placement(group, network, usual, private=is_private),
+        }
+        for index, (group, is_private) in enumerate(zip(groups, private, strict=True))
     ]
     has_usual_policies = any("node_role" not in each and "policies" not in each.get("iam", ()) for each in entries)
     return {
@@ -58,7 +64,7 @@ def read_groups(config: Section, cluster: str, network: Network, boundaries: Bou
     }
 
 
-def _group(group: Section, cluster: str, boundaries: Boundaries) -> Json:
+def _group(group: Section, cluster: str, boundaries: Boundaries, *, is_managed: bool) -> Json:
     name = group.text("name", required=True) or ""
     group.unsupported(_UNSUPPORTED)
     # Even `gpus: 0` selects.
@@ -68,19 +74,28 @@ def _group(group: Section, cluster: str, boundaries: Boundaries) -> Json:
     if one and several:
         group.refuse("instanceType", "instanceTypes is given too. Keep one.")
     family, tags, rights = read_family(group), group.text_map("tags"), node_rights(group.section("iam"), boundaries)
-    types = [one] if one else several
+    own = {} if is_managed else self_managed_options(group)
+    types = own.pop("instance_types", None) or ([one] if one else several)
     if group.asks("launchTemplate"):
         launch = users_template(group, family, types)
     else:
         types = types or [_DEFAULT_TYPE]
         launch = own_template(group, family, types, tags, f"{cluster}-{name}-Node", pods_use_role="iam" in rights)
-    update, taints = group.section("updateConfig"), list(map(_taint, group.sections("taints")))
+    if kubelet := own.pop("kubelet", {}) | launch.get("kubelet", {}):
+        launch["kubelet"] = kubelet
+    if not is_bottlerocket(family) and any(Machine.guess(each.lower()).accelerator for each in types):
+        group.remarks.note(
+            "eksctl installs a device plugin for the GPUs or accelerators of {}, and the role does not. On a new "
+            "cluster, list its chart in eks_releases.",
+            name,
+        )
+    update, taints = group.section("updateConfig"), _taints(group)
     # Workloads select nodes by these two.
     labels = {"alpha.eksctl.io/cluster-name": cluster, "alpha.eksctl.io/nodegroup-name": name}
     return filled(
         name=name,
         instance_types=types,
-        capacity_type={True: "SPOT", False: "ON_DEMAND", None: None}[group.flag("spot")],
+        capacity_type={True: "SPOT", False: "ON_DEMAND", None: None}[own.get("spot", group.flag("spot"))],
         release_version=group.text("releaseVersion"),
         scaling_config=_scaling(group, name),
         # eksctl never takes away what was added to a live group.
@@ -90,6 +105,7 @@ def _group(group: Section, cluster: str, boundaries: Boundaries) -> Json:
         purge_taints=False if taints else None,
         tags=tags,
         purge_tags=False if tags else None,
+        propagate_tags=bool(group.flag("propagateASGTags")),
         update_config=filled(
             max_unavailable=update.number("maxUnavailable"),
             max_unavailable_percentage=update.number("maxUnavailablePercentage"),
@@ -115,6 +131,14 @@ def _scaling(group: Section, name: str) -> Json:
             name,
         )
     return filled(min_size=least, max_size=most, initial_size=start)
+
+
+def _taints(group: Section) -> list[Json]:
+    """They are a list, or a mapping of each key to VALUE:EFFECT."""
+    if not group.is_mapping("taints"):
+        return list(map(_taint, group.sections("taints")))
+    pairs = ((key, *text.rpartition(":")[::2]) for key, text in group.text_map("taints").items())
+    return [filled(key=key, value=value, effect=effect) for key, value, effect in pairs]
 
 
 def _taint(taint: Section) -> Json:
@@ -149,7 +173,7 @@ def _repair_override(override: Section) -> Json:
     }
 
 
-def _placement(group: Section, network: Network, usual: dict[str, str], *, private: bool) -> Json:
+def _placement(group: Section, network: EksctlNetwork, usual: dict[str, str], *, private: bool) -> Json:
     """Return a group's subnets, unless they are the `usual` ones, and its zones."""
     zones, named = group.texts("availabilityZones"), group.texts("subnets")
     if zones and named:

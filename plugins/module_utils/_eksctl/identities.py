@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 
-from .._core.values import Json
+from .._core.values import Json, filled
 from .._identity.karpenter.names import queue_name
-from .fields import Section, filled
+from .fields import Section
 from .rights import account_rights
 
 _KARPENTER = "karpenter"
@@ -81,7 +81,7 @@ def karpenter(config: Section, cluster: str) -> tuple[list[Json], list[Json]]:
         section.refuse("version", "The preset has the rights of Karpenter 1. Give an exact version from 1.0.0 on.")
     section.remarks.note(
         "Karpenter gets the preset's Pod Identity, node role and queue, whose names are not eksctl's: name that node "
-        "role in your EC2NodeClass. The cluster's security group gets no karpenter.sh/discovery tag."
+        "role in your EC2NodeClass."
     )
     release = {
         "name": _KARPENTER,

@@ -8,10 +8,10 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from .._core.values import Json
+from .._core.values import Json, filled
 from .._core.yaml_reader import YamlError, first_document
 from .._nodegroup.spec.images import ARM, CUSTOM, NVIDIA, X86, Machine, infer_ami_type
-from .fields import Section, filled
+from .fields import Section
 
 AL2023, AL2, BOTTLEROCKET, BOTTLEROCKET_FIPS = "AmazonLinux2023", "AmazonLinux2", "Bottlerocket", "BottlerocketFips"
 _FAMILIES = (AL2023, AL2, BOTTLEROCKET, BOTTLEROCKET_FIPS)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from .._core.values import Json
+from .._core.values import Json, filled
 from .._vpc.spec import NO_NAT, PER_ZONE, SINGLE
-from .fields import Section, filled
+from .fields import Section
 
 _NAT = {"Single": SINGLE, "HighlyAvailable": PER_ZONE, "Disable": NO_NAT}
 _OWN_VPC = "Make the VPC yourself, and list its subnets in vpc.subnets."
@@ -21,7 +21,7 @@ _UNSUPPORTED = {
 
 
 @dataclass(frozen=True)
-class Network:
+class EksctlNetwork:
     """Holds the role's variables for the network, and what the groups need to find their subnets."""
 
     variables: Json
@@ -40,7 +40,7 @@ class Network:
         return bool(self.variables.get("eks_vpc", {}).get("nat") == NO_NAT)
 
 
-def read_network(config: Section) -> Network:
+def read_network(config: Section) -> EksctlNetwork:
     """Convert vpc, availabilityZones and privateCluster."""
     vpc, closed = config.section("vpc"), config.section("privateCluster")
     vpc.unsupported(_UNSUPPORTED)
@@ -64,10 +64,10 @@ def read_network(config: Section) -> Network:
         endpoints=closed.texts("additionalEndpointServices"),
     )
     if not (public or private or of_control_plane):
-        return Network({**variables, **filled(eks_vpc=_own_network(vpc, closed, settings))})
+        return EksctlNetwork({**variables, **filled(eks_vpc=_own_network(vpc, closed, settings))})
     _check_beside_subnets(config, vpc, closed, settings)
     ids = of_control_plane or [*public.values(), *private.values()]
-    return Network({**variables, "eks_subnets": list(dict.fromkeys(ids))}, public, private)
+    return EksctlNetwork({**variables, "eks_subnets": list(dict.fromkeys(ids))}, public, private)
 
 
 def _subnet_ids(subnets: Section) -> dict[str, str]:
@@ -102,7 +102,7 @@ def _access(vpc: Section, closed: Section) -> Json:
 
 
 def _own_network(vpc: Section, closed: Section, settings: Json) -> Json:
-    """Return only what the file states. The role refuses any eks_vpc for a cluster in a network of eksctl's."""
+    """Return only what the file states. It shapes a new network, or one that the role has made."""
     if vpc.text("id"):
         vpc.refuse("id", "It needs the subnets of that VPC. List their ids in vpc.subnets.")
     if closed.flag("skipEndpointCreation"):
@@ -117,8 +117,6 @@ def _own_network(vpc: Section, closed: Section, settings: Json) -> Json:
         "A new cluster gets the role's network, not eksctl's: its own layout of subnets, the control plane and all "
         "nodes in private ones, and the private endpoint on unless the file turns it off."
     )
-    if "cidr" not in settings:
-        vpc.remarks.note("A new network gets the role's default range. For eksctl's, set vpc.cidr to 192.168.0.0/16.")
     return settings
 
 
@@ -133,9 +131,8 @@ def _check_beside_subnets(config: Section, vpc: Section, closed: Section, settin
         vpc.remarks.note("vpc.nat has no effect on subnets that exist, as in eksctl.")
     skipped = closed.flag("skipEndpointCreation")
     if "endpoints" in settings or (closed.flag("enabled") and not skipped):
-        closed.refuse(
-            "additionalEndpointServices" if "endpoints" in settings else "enabled",
-            "The role makes no endpoints in a VPC of yours. Make them, and set skipEndpointCreation: true alone.",
+        closed.remarks.note(
+            "The role makes no endpoints in a VPC of yours. It refuses a new group whose nodes lack one to join by."
         )
 
 

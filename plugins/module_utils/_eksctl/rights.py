@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from .._core.values import Json
-from .fields import Section, filled
+from .._core.values import Json, filled
+from .fields import Section
 
 # The presets for eksctl's switches.
 _SHARED = {
@@ -25,7 +25,8 @@ _OF_NODES = {
     "fsx": "fsx_csi",
     "xRay": "xray",
 }
-_NO_APP_MESH = dict.fromkeys(("appMesh", "appMeshPreview"), "There is no preset for it. Use attachPolicyARNs.")
+# AWS's own policies for the switches that have no preset.
+_APP_MESH = ("AWSAppMeshFullAccess", "AWSCloudMapFullAccess")
 
 
 class Boundaries:
@@ -55,16 +56,19 @@ def node_rights(iam: Section, boundaries: Boundaries) -> Json:
     )
     boundaries.read(iam, "instanceRolePermissionsBoundary")
     switches = iam.section("withAddonPolicies")
-    switches.unsupported(_NO_APP_MESH)
+    switches.unsupported({"appMeshPreview": "There is no preset for it. Use attachPolicyARNs."})
+    attached, has_mesh = iam.texts("attachPolicyARNs"), switches.flag("appMesh")
+    if has_mesh:
+        iam.remarks.note("The rights for appMesh are AWS's policies {}, not eksctl's.", *_APP_MESH)
     rights = filled(
-        policies=iam.texts("attachPolicyARNs"),
+        policies=[*attached, *(_APP_MESH if has_mesh else ())],
         presets=_presets(switches, _OF_NODES),
         inline_policy=iam.document("attachPolicy", typed=False),
     )
     role = iam.text("instanceRoleARN")
     if role and rights:
         iam.refuse("instanceRoleARN", "A role of yours is never changed. Put the policies on it, and take them out.")
-    if "policies" in rights:
+    if attached:
         iam.remarks.note("{} is added to the role's own policies for nodes. In eksctl it replaces them.", iam.path)
     return filled(node_role=role, iam=rights)
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from .._core.values import Json
-from .fields import Section, filled
+from .._core.values import Json, filled
+from .fields import Section
 from .images import AL2023, ami_type, image_options, is_bottlerocket
 
 _NOT_WITH_TEMPLATE = (
     *("ami", "bottlerocket", "maxPodsPerNode", "overrideBootstrapCommand", "preBootstrapCommands"),
-    *("disablePodIMDS", "instanceName", "instancePrefix", "securityGroups", "ssh"),
+    *("disablePodIMDS", "instanceName", "instancePrefix", "placement", "securityGroups", "ssh"),
     *("volumeEncrypted", "volumeKmsKeyID", "volumeName", "volumeSize"),
 )
 # eksctl's dry run writes these beside a template too.
@@ -46,8 +46,8 @@ def own_template(
 ) -> Json:
     """Return the options of a group that names none. Only what the file states makes the group own a template."""
     security = group.section("securityGroups")
-    why = "It is for self-managed nodes. Take it out: managed nodes get the cluster's security group."
-    security.unsupported({"withLocal": why, "withShared": why})
+    for shared in filter(security.asks, ("withLocal", "withShared")):
+        group.remarks.note("Managed nodes get the cluster's security group in place of that of {}.", shared)
     prefix, name = group.text("instancePrefix"), group.text("instanceName")
     named = {"Name": "-".join(filter(None, (prefix, name or usual_name)))} if prefix or name else {}
     remote_access = _remote_access(group.section("ssh"))
@@ -57,19 +57,12 @@ def own_template(
         instance_tags={**named, **tags},
         security_groups=security.texts("attachIDs"),
         remote_access=remote_access,
+        placement_group=group.section("placement").text("groupName"),
         **image_options(group, family, instance_types, ssh=bool(remote_access)),
     )
-    for option, member, sentence in (
-        ("root_volume", "size", "New nodes of {} get 20 GiB, where eksctl gives 80. Set volumeSize."),
-        (
-            "metadata_options",
-            "http_put_response_hop_limit",
-            "Pods on new nodes of {} may not reach instance metadata. For eksctl's default, set disablePodIMDS: false.",
-        ),
-        ("instance_tags", "Name", "eksctl gives instances a Name tag, and new ones of {} get none. Set instanceName."),
-    ):
-        if member not in options.get(option, ()):
-            group.remarks.note(sentence, group.text("name") or "")
+    if "Name" not in options.get("instance_tags", ()):
+        sentence = "eksctl gives instances a Name tag, and new ones of {} get none. Set instanceName."
+        group.remarks.note(sentence, group.text("name") or "")
     return options
 
 

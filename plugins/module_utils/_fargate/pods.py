@@ -5,26 +5,24 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from .._core.findings import ERROR, PERMANENT, WARNING, Finding
+from .._core.findings import ERROR, PERMANENT, Finding
 from .._core.text import counted, join_names
 from .._core.values import Json
 from .._health.fargate import PROFILE_LABEL, opts_out, selects
 from .._kube import kinds
 from .._kube.client import KubeClient
-from .._kube.errors import KubeError
 from .._kube.records import Pod, Workload
 from .checks import profile_ref
 
 CODES = {
     "fargate_pods_stranded": """
         A profile is to be deleted, and some of its pods would not come back on Fargate: no other profile selects them,
-        their template asks for this profile by its label, or they have no controller. With `replaces` it is an error,
-        also when the pods cannot be read and the other profiles lack one of its selectors. With `state: absent` it is
-        a warning, as the task names what it deletes.
+        their template asks for this profile by its label, or they have no controller. With `replaces` it is also
+        reported when the pods cannot be read, and the other profiles lack one of its selectors.
     """,
     "fargate_pods_restart": """
-        A warning. EKS stops all pods of a profile when it deletes it, without regard to disruption budgets. They start
-        again under another profile.
+        EKS stops all pods of a profile when it deletes it, without regard to disruption budgets. They start again under
+        another profile. Ignore this code to accept that gap.
     """,
 }
 
@@ -32,7 +30,7 @@ CODES = {
 _REPLACING = ("Deployment", "ReplicaSet", "StatefulSet")
 
 
-def check_leaving(kube: KubeClient, name: str, staying: Sequence[Json], *, replaced: bool) -> Iterator[Finding]:
+def check_leaving(kube: KubeClient, name: str, staying: Sequence[Json]) -> Iterator[Finding]:
     """Report what becomes of the pods of a profile that is deleted. `staying` holds the other profiles' selectors."""
     on_it = kube.items(kinds.PODS.path(), Pod.parse, labels=f"{PROFILE_LABEL}={name}")
     pods = [pod for pod in on_it if not pod.finished and not pod.deleting]
@@ -51,18 +49,17 @@ def check_leaving(kube: KubeClient, name: str, staying: Sequence[Json], *, repla
         "No controller would bring back": bare,
     }
     if message := " ".join(f"{reason} {join_names(refs, 5)}." for reason, refs in reasons.items() if refs):
-        yield stranded(name, f"Deleting it stops its pods. {message}", replaced=replaced)
+        yield stranded(name, f"Deleting it stops its pods. {message}")
     elif pods:
         message = f"Deleting it restarts {counted(len(pods), 'pod')} at once, of {join_names(x.owner for x in pods)}."
-        remedy = "Expect a gap while Fargate starts them again."
-        yield Finding("fargate_pods_restart", WARNING, profile_ref(name), message, remedy)
+        remedy = "To accept a gap while Fargate starts them again, ignore fargate_pods_restart."
+        yield Finding("fargate_pods_restart", ERROR, profile_ref(name), message, remedy, PERMANENT)
 
 
-def stranded(name: str, message: str, *, replaced: bool) -> Finding:
+def stranded(name: str, message: str) -> Finding:
     """Return the finding that a profile's pods would not come back on Fargate."""
     remedy = "Select those pods in another profile, or move them first. To let them go, ignore this code."
-    severity = ERROR if replaced else WARNING
-    return Finding("fargate_pods_stranded", severity, profile_ref(name), message, remedy, PERMANENT)
+    return Finding("fargate_pods_stranded", ERROR, profile_ref(name), message, remedy, PERMANENT)
 
 
 def waiting_pods(kube: KubeClient, selectors: Sequence[Json]) -> list[Pod]:
@@ -75,12 +72,3 @@ def waiting_pods(kube: KubeClient, selectors: Sequence[Json]) -> list[Pod]:
         return pod if for_ec2 and waits and selects(selectors, pod.namespace, pod.labels) else None
 
     return list(filter(None, kube.items(kinds.PODS.path(), movable, fields="status.phase=Pending,spec.nodeName=")))
-
-
-def delete_pod(kube: KubeClient, pod: Pod) -> None:
-    """Delete this very pod. One that has gone, or has given its name to another, counts as deleted."""
-    try:
-        kube.request("DELETE", kinds.PODS.path(pod.namespace, pod.name), {"preconditions": {"uid": pod.uid}})
-    except KubeError as error:
-        if error.status not in (404, 409):
-            raise

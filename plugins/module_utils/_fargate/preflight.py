@@ -12,7 +12,7 @@ from .._aws.routes import Routing
 from .._aws.session import Aws
 from .._aws.vpc import read_routing, read_subnets
 from .._core.cache import Cache
-from .._core.checks import Checks, enforce
+from .._core.checks import Checks
 from .._core.convergence import Convergence
 from .._core.errors import InputError, ServiceError
 from .._core.findings import Finding
@@ -20,6 +20,7 @@ from .._core.report import Ignore
 from .._core.steps import Effect
 from .._core.text import join_names
 from .._core.values import Json
+from .._core.writes import Clearance, Write, judge
 from .._kube.connect import connect_eks
 from . import checks
 from .pods import check_leaving, stranded
@@ -27,6 +28,15 @@ from .resource import FargateProfile
 from .spec import in_order
 
 _KUBERNETES_SECONDS = 10.0
+DELETE_PROFILE = Write(
+    ("eks:DeleteFargateProfile",),
+    "A profile's `state: absent` or `replaces`; a profile that failed to be created",
+    "The profile goes. One that is replaced stays until the new one is ACTIVE and healthy.",
+    {
+        "fargate_pods_stranded": "pods that would not come back",
+        "fargate_pods_restart": "pods that would all stop at once",
+    },
+)
 
 
 class ProfileChecks:
@@ -58,8 +68,8 @@ class ProfileChecks:
             )
         return found
 
-    def enforce(self, ignore: Ignore, planned: Sequence[Convergence[FargateProfile]]) -> list[Json]:
-        """Return the findings, or raise InputError for an error that is not ignored."""
+    def enforce(self, ignore: Ignore, planned: Sequence[Convergence[FargateProfile]]) -> Clearance:
+        """Return the clearance, or raise InputError for an error that is not ignored."""
         needed: Checks = {}
         # By name, whether it is replaced.
         leaving: dict[str, bool] = {}
@@ -80,8 +90,7 @@ class ProfileChecks:
             elif not wanted.present and each.plan.steps:
                 leaving[wanted.name] = False
         needed |= {f"pods of {name}": partial(self._pods, name, leaving, arriving) for name in leaving}
-        findings = enforce(self._aws.context, needed, ignore, "No Fargate profile was changed.")
-        return findings.findings_result()
+        return judge(self._aws.context, [DELETE_PROFILE], needed, ignore, "No Fargate profile was changed.")
 
     def _routing(self) -> Routing:
         return self._cache.get("routing", inf, lambda: read_routing(self._aws, self._network["vpcId"]))
@@ -115,9 +124,9 @@ class ProfileChecks:
                 )
             unmatched = any(each not in staying for each in in_order(profiles.get(name, {}).get("selectors", ())))
             kube = connect_eks(aws, self._cluster or {}, aws.context.deadline.within(_KUBERNETES_SECONDS))
-            yield from check_leaving(kube, name, staying, replaced=leaving[name])
+            yield from check_leaving(kube, name, staying)
         except ServiceError:
             if leaving[name] and unmatched:
                 message = "Its pods cannot be read, and no profile that stays is known to have all its selectors."
-                yield stranded(name, message, replaced=True)
+                yield stranded(name, message)
             raise

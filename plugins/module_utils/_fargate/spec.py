@@ -9,12 +9,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from .._core.errors import InputError
+from .._core.options import NAME_OPTION
 from .._core.tags import parse_tags, string_map
 from .._core.text import join_names
 from .._core.values import Json, JsonView, role_arn, text, text_set
 
 FARGATE_OPTIONS: dict[str, Any] = {
-    "name": {"type": "str", "required": True},
+    "name": NAME_OPTION,
     "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
     "role_arn": {"type": "str"},
     "subnets": {"type": "list", "elements": "str"},

@@ -6,19 +6,27 @@ from collections.abc import Collection, Sequence
 from functools import partial
 
 from .._aws.lookup import find_cluster, require_cluster
-from .._aws.session import Aws, connect_aws
+from .._aws.session import Aws
+from .._aws.target import connect_aws
 from .._core.context import Context
 from .._core.driver import converge, predict
 from .._core.errors import InputError, NodereadyError, ServiceError
 from .._core.report import Ignore
 from .._core.values import Json, cluster_name
+from .._core.writes import Write, as_named
 from .._kube.connect import connect_eks
-from .pods import delete_pod, waiting_pods
+from .._kube.pods import delete_pod
+from .pods import waiting_pods
 from .preflight import ProfileChecks
 from .resource import FargateProfile
 from .spec import ProfileSpec, parse_profile
 
 _KUBERNETES_SECONDS = 10.0
+RESCHEDULE_POD = Write(
+    ("DELETE pods",),
+    "`reschedule_pending`",
+    "A pod goes that no node can take, and that the Fargate profile selects. Its controller makes another.",
+)
 
 
 def manage_fargate_profile(params: Json, context: Context) -> Json:
@@ -48,7 +56,8 @@ def _reschedule(aws: Aws, cluster: Json, result: Json) -> None:
     kube = connect_eks(aws, cluster, deadline)
     for pod in waiting_pods(kube.until(deadline.anew(_KUBERNETES_SECONDS)), result["selectors"]):
         if not aws.context.check_mode:
-            delete_pod(kube, pod)
+            with as_named(RESCHEDULE_POD).sending():
+                delete_pod(kube, pod)
         result["changed"] = True
         result["changes"].append(f"rescheduling pod {pod.namespace}/{pod.name}")
 

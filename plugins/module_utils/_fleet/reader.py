@@ -2,18 +2,30 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 from collections.abc import Sequence
 from functools import partial
 
 from .._aws.lookup import find_cluster
 from .._aws.results import as_result
-from .._aws.session import Aws, connect_aws
-from .._aws.tag_lists import tags_of
+from .._aws.session import Aws
+from .._aws.tag_lists import NODEGROUP_TAG, tags_of
+from .._aws.target import connect_aws
 from .._core.context import Context
 from .._core.errors import NodereadyError
 from .._core.parallel import parallel_map
-from .._core.values import Json, as_text
+from .._core.values import Json, JsonView, as_text
+
+
+def fingerprint(options: Json, region: str | None, context: Context, known: JsonView) -> Json:
+    """Return the `account` that the credentials lead to, and a digest of their `key`.
+
+    STS is asked only if the key is another than in `known`, which is what an earlier call returned.
+    """
+    aws = connect_aws({**options, "region": region}, context)
+    key = hashlib.sha256(aws.access_key().encode()).hexdigest()
+    return {"key": key, "account": known["account"] if known.get("key") == key else aws.identity()["Account"]}
 
 
 def read_fleet(options: Json, regions: Sequence[str | None], context: Context, *, with_nodes: bool) -> list[Json]:
@@ -50,7 +62,7 @@ def _nodes(aws: Aws, cluster: str) -> list[Json]:
             "address": each.get("PrivateIpAddress"),
             "instance_type": each["InstanceType"],
             "zone": each["Placement"]["AvailabilityZone"],
-            "nodegroup": tags_of(each).get("eks:nodegroup-name"),
+            "nodegroup": tags_of(each).get(NODEGROUP_TAG),
             "tags": tags_of(each),
         }
         for found in aws.items("ec2", "DescribeInstances", "Reservations", Filters=filters)

@@ -5,7 +5,6 @@ from __future__ import annotations
 from contextlib import suppress
 from dataclasses import replace
 
-from .._chart.checks.progress import Rules
 from .._chart.observe.history import History
 from .._chart.observe.progress import ProgressReader
 from .._core.errors import ServiceError
@@ -32,9 +31,9 @@ def explain_failed_release(kube: KubeClient, snapshot: Snapshot, options: GateOp
     with suppress(ServiceError):
         history = History.read(kube, options.namespace, options.release_name)
         reader = ProgressReader(
-            kube, history.manifests(), options.namespace, "upgrade" if last.revision > 1 else "install"
+            kube, history.manifests, options.namespace, "upgrade" if last.revision > 1 else "install"
         )
-        causes = reader.explained(reader.faults(reader.unready(), Rules(crash_limit=1)))
+        causes = reader.findings_now(only_unready=False)[1]
         said = sentence(one_line(reader.redactor()[0](history.description)))
         failed = Finding(
             "release_failed",

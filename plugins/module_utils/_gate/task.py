@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from .._aws.lookup import ClusterNotFound
-from .._chart.observe.chart_dry_run import ChartManifests, parse_within
+from .._chart.gate import await_gate
+from .._chart.observe.chart_dry_run import parse_within
 from .._core.context import Context
 from .._core.errors import InputError, NodereadyError
 from .._core.findings import ERROR, PERMANENT, Finding
 from .._core.report_files import parse_reports, with_reports
-from .._core.values import Json
-from .._health.loop import OVERTIME_SECONDS, await_ready, empty_observation
+from .._core.values import Json, JsonView
+from .._health.loop import OVERTIME_SECONDS, empty_observation
 from .._health.observe.observer import Observer
 from .._health.options import parse_gate_options
 from .failed_release import explain_failed_release
@@ -45,13 +46,12 @@ def _judge(params: Json, context: Context) -> Json:
                 f"The namespace default is judged, but helm without --namespace uses {implied}, as the kubeconfig's "
                 "context says. If the install goes there, set namespace."
             )
-        chart = ChartManifests(manifests, options, observer.aws) if manifests else None
-        return await_ready(
+        return await_gate(
             context,
             observer,
             options,
-            chart,
-            lambda snapshot: (
+            manifests,
+            explain=lambda snapshot: (
                 explain_failed_release(observer.kube, snapshot, options) if snapshot.release.revisions else ()
             ),
         )
@@ -61,7 +61,7 @@ def _judge(params: Json, context: Context) -> Json:
         raise NodereadyError(str(error), **unchecked_result(params, error)) from error
 
 
-def unchecked_result(params: Json, error: NodereadyError) -> Json:
+def unchecked_result(params: JsonView, error: NodereadyError) -> Json:
     """Return the gate's usual keys for an error that kept it from judging."""
     code = "cluster_missing" if isinstance(error, ClusterNotFound) else "not_checked"
     ref = f"Cluster/{params.get('cluster_name') or 'kubeconfig'}"

@@ -67,11 +67,6 @@ def _has_keys(container: JsonView) -> bool:
     )
 
 
-def account_of(pod: JsonView) -> str:
-    """Return the name of a pod's service account."""
-    return str(pod["spec"].get("serviceAccountName") or pod["spec"].get("serviceAccount") or "default")
-
-
 def has_role(account: JsonView | None) -> bool:
     """Return whether a ServiceAccount names an IAM role for IRSA."""
     return bool(((account or {}).get("metadata", {}).get("annotations") or {}).get(_ROLE_ANNOTATION))

@@ -9,7 +9,6 @@ from .._core.values import JsonView
 
 # EKS puts both on a pod that it admits for Fargate. A pod that comes with the label asks for that profile.
 PROFILE_LABEL = "eks.amazonaws.com/fargate-profile"
-SCHEDULER = "fargate-scheduler"
 
 
 def selects(selectors: Iterable[JsonView], namespace: str, labels: Mapping[str, str] | None) -> bool:

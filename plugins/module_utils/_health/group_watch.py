@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -98,9 +99,9 @@ class ClusterWatch:
         self._reads.clear()
         self.aws_reader.forget()
 
-    def deadlock_risks(self) -> list[Finding]:
-        """Return a warning for each webhook that would deadlock if all nodes went at once."""
-        return deadlock_risks(self.snapshot())
+    def deadlock_risks(self, staying: Collection[Node]) -> list[Finding]:
+        """Return a warning for each webhook that would deadlock if all nodes but these went at once."""
+        return deadlock_risks(self.snapshot(), staying)
 
     def group(self, name: str, ignore: Ignore = None) -> GroupWatch:
         """Return a new watch on one node group, which accepts the findings in `ignore`."""

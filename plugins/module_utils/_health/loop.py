@@ -11,7 +11,7 @@ from typing import Any, Protocol, TypeVar
 from .._aws.lookup import READ_LAG_SECONDS
 from .._core.context import Context
 from .._core.errors import NodereadyError, WaitTimeout
-from .._core.findings import ERROR, PERMANENT, Check, Finding
+from .._core.findings import ERROR, Check, Finding
 from .._core.parallel import start, start_each
 from .._core.report import Ages, Ignore, Report, build_report
 from .._core.values import Json
@@ -26,7 +26,8 @@ from .options import GateOptions
 from .probes import Answer, Outcome, basic_probes
 from .registry import CHECKS, judge
 from .snapshot import Snapshot
-from .summary import failure_message, progress_line, success_message, unchecked_lines, unverified_reasons
+from .summary import failure_message, progress_line, success_message, unchecked_lines
+from .verified import demand_verified
 
 CODES = {
     "not_finished": """
@@ -65,7 +66,7 @@ class Observation:
             "verified": self.report.verified,
             "nodes": count_nodes(self.snapshot),
             "checks": self.report.checks_result(),
-            "findings": self.report.findings_result(with_checks=True),
+            "findings": self.report.findings_result(),
             "suggested_nodegroups": [group for check in self.report.checks for group in check.suggested],
         }
 
@@ -243,19 +244,6 @@ def empty_observation(findings: list[Finding]) -> Observation:
     return Observation(build_report(checks), Snapshot())
 
 
-def _demand_verified(observation: Observation) -> Observation:
-    """Add an error to a ready observation, unless it is verified or only ignored warnings keep it from that."""
-    report = observation.report
-    warnings = {each.key for check in report.checks for each in check.findings if each.severity != ERROR}
-    left_open = [each for each in report.findings if each.undecided and each.key not in report.ignored & warnings]
-    if not left_open and not report.gaps:
-        return observation
-    message = f"It is ready, but require_verified is set. {unverified_reasons(report)}"
-    remedy = " ".join(dict.fromkeys(each.remedy for each in left_open[:5])) or "Let the gate make that check."
-    finding = Finding("not_verified", ERROR, observation.snapshot.ref, message, remedy, PERMANENT)
-    return replace(observation, report=replace(report, findings=(finding, *report.findings)))
-
-
 def _with_warnings(observation: Observation, warnings: Sequence[Finding], ignore: Ignore) -> Observation:
     report, more = observation.report, build_report([Check.of("", warnings)], ignore)
     report = replace(report, findings=(*report.findings, *more.findings), ignored=report.ignored | more.ignored)
@@ -289,15 +277,16 @@ def await_ready(
         if not gate.last or gate.last.report.ready:
             raise
         observation, waited = gate.last, context.deadline.seconds
-        last_fault = f"\nThe last look failed: {error.__cause__}" if error.__cause__ else ""
+        last_fault = "" if error.__cause__ is None else f"\nThe last look failed: {error.__cause__}"
     observation = _with_warnings(observation, explain(observation.snapshot), options.ignore)
-    for line in observation.report.warning_lines():
+    shown = tuple(x for x in observation.report.findings if x.code not in options.quiet or not x.undecided)
+    for line in replace(observation.report, findings=shown).warning_lines():
         context.warn(line)
     if observation.report.ready:
         for line in unchecked_lines(observation.report):
             context.warn(f"Not verified. {line}")
         if options.require_verified:
-            observation = _demand_verified(observation)
+            observation = replace(observation, report=demand_verified(observation.report, observation.snapshot.ref))
     if not observation.report.ready:
         raise NodereadyError(failure_message(observation.report, waited) + last_fault, **observation.result())
     return {**observation.result(), "msg": success_message(observation.report, observation.snapshot)}

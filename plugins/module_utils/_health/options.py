@@ -7,11 +7,23 @@ from dataclasses import dataclass
 from typing import Any
 
 from .._core.errors import InputError
+from .._core.option_names import typed
 from .._core.report import Ignore
 from .._helm.spec import NAMESPACE, RELEASE_NAME
 
 _HELM_VERSION = re.compile(r"v?([34])(\.\S+)?")
 _ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
+
+
+@dataclass(frozen=True)
+class OwnInstall:
+    """Tells how eks_release will run helm. It applies crds/ itself, and remedies name its options."""
+
+    server_side: bool = False
+    force_conflicts: bool = False
+    take_ownership: bool = False
+    # Whether an unknown field is refused under Helm 3 too.
+    strict: bool = False
 
 
 @dataclass(frozen=True)
@@ -33,6 +45,9 @@ class GateOptions:
     # 3 or 4. None if the verdict must hold for both.
     helm_version: int | None = None
     check_images: bool = False
+    own_install: OwnInstall | None = None
+    # The codes of warnings that stay in the findings and are not shown, as nobody could act on them.
+    quiet: tuple[str, ...] = ()
 
 
 def parse_gate_options(params: dict[str, Any]) -> GateOptions:
@@ -40,13 +55,16 @@ def parse_gate_options(params: dict[str, Any]) -> GateOptions:
     namespace = (params.get("namespace") or "default").strip()
     release = (params.get("release_name") or "").strip()
     if not NAMESPACE.fullmatch(namespace):
-        raise InputError(f"namespace {namespace!r} is not valid: it takes up to 63 lower-case letters, digits and '-'.")
+        raise InputError(
+            f"{typed('namespace')} {namespace!r} is not valid: it takes up to 63 lower-case letters, digits and '-'."
+        )
     if release and not RELEASE_NAME.fullmatch(release):
         raise InputError(
-            f"release_name {release!r} is not valid: it takes up to 53 lower-case letters, digits, '-' and '.'."
+            f"{typed('release_name')} {release!r} is not valid: it takes up to 53 lower-case letters, digits, '-' and "
+            f"'.'."
         )
     if params["min_nodes"] < 0:
-        raise InputError(f"min_nodes is {params['min_nodes']}, but it must be 0 or more.")
+        raise InputError(f"{typed('min_nodes')} is {params['min_nodes']}, but it must be 0 or more.")
     architecture = params.get("architecture") or ""
     return GateOptions(
         namespace=namespace,
@@ -68,5 +86,5 @@ def _helm_version(given: object) -> int | None:
     spelt = str(given if given is not None else "").strip()
     found = _HELM_VERSION.fullmatch(spelt)
     if spelt and not found:
-        raise InputError(f"helm_version is {spelt!r}, but it must be 3 or 4, or a version such as v4.2.0.")
+        raise InputError(f"{typed('helm_version')} is {spelt!r}, but it must be 3 or 4, or a version such as v4.2.0.")
     return int(found[1]) if found else None

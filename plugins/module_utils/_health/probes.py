@@ -68,6 +68,8 @@ class Probe:
     strict: bool = False
     # With 'apply', 'merge' or 'strategic-merge', `paths` name objects, and the body is such a patch by helm.
     patch: str = ""
+    # Whether an apply takes the fields that others have set.
+    force: bool = False
 
 
 @dataclass(frozen=True)

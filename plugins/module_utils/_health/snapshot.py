@@ -14,7 +14,7 @@ from .._helm.record import Revision, StoredObject, StoredRelease
 from .._kube import kinds
 from .._kube.aws_auth import RoleMappings
 from .._kube.kinds import Kind
-from .._kube.objects import ApiService, Event, Namespace, Service
+from .._kube.objects import ApiService, Definition, Event, Namespace, Service
 from .._kube.records import Node, Pod, Workload
 from .._kube.selectors import NodeTerm
 from .._kube.webhooks import NAME_LABEL, Request, Webhook
@@ -110,6 +110,7 @@ class Snapshot:
     services: Mapping[tuple[str, str], Service] = field(default_factory=dict)
     dns_service: Service | None = None
     webhooks: tuple[Webhook, ...] = ()
+    definitions: tuple[Definition, ...] = ()
     events: tuple[Event, ...] = ()
     # By (namespace, claim), for unscheduled pods: the nodes that the bound volume can be used from.
     volume_terms: Mapping[tuple[str, str], tuple[NodeTerm, ...]] = field(default_factory=dict)

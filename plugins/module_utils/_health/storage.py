@@ -7,12 +7,12 @@ from dataclasses import replace
 
 from .._core.findings import ERROR, PERMANENT, WARNING, Finding
 from .._core.values import JsonView
-from .._kube.containers import CRASH_LOOP
 from .._kube.objects import EBS
 from .._kube.records import Workload
+from .pod_faults import RESTART_GRACE, is_crashing
 from .snapshot import Drivers, Snapshot
 from .system import auto_mode, is_fargate
-from .workloads import RESTART_GRACE, Upstream, diagnose, failure_of
+from .workloads import Upstream, diagnose
 
 AUTO_MODE_EBS = "ebs.csi.eks.amazonaws.com"
 NO_PROVISIONER = "kubernetes.io/no-provisioner"
@@ -87,7 +87,7 @@ def _not_running(snapshot: Snapshot, ref: str, driver: str, controller: Workload
     """Return the error for a controller without Ready pods. One that crashes most often lacks rights in IAM."""
     trouble = diagnose(snapshot, controller, upstream)
     remedy = trouble.remedy
-    if trouble.crashing and failure_of(trouble.crashing[0], snapshot.now) == CRASH_LOOP:
+    if trouble.crashing and is_crashing(trouble.crashing[0], snapshot.now):
         if trouble.crashing[0].has_aws_identity:
             cure = "Check that its IAM role has the driver's policy, and for Pod Identity that the agent runs."
         elif driver == EBS:
@@ -99,7 +99,9 @@ def _not_running(snapshot: Snapshot, ref: str, driver: str, controller: Workload
             cure = "It lacks an IAM identity of its own: give it one, with pod_identity of nodeready.aws.eks_addon."
         remedy = f"{cure} {remedy}"
     message = f"Its driver {driver} is not running: {trouble.text}"
-    return Finding("storage_unavailable", ERROR, ref, message, remedy, trouble.grace, trouble.causes)
+    return Finding(
+        "storage_unavailable", ERROR, ref, message, remedy, trouble.grace, trouble.causes, subjects=(controller.ref,)
+    )
 
 
 def absent_driver(snapshot: Snapshot, ref: str, driver: str) -> Finding:

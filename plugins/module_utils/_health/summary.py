@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-from .._core.findings import CONVERGING, Finding
+from .._core.findings import CONVERGING, Check, Finding
 from .._core.report import Report
 from .._core.text import counted, join_names
 from .._kube.records import Node
@@ -68,7 +68,12 @@ def unverified_reasons(report: Report) -> str:
 
 def unchecked_lines(report: Report) -> list[str]:
     """Return a line for each reason why something that bears on the install went unchecked."""
+    return [f"Unchecked in {names}: {reason}" for reason, names in skipped_by_reason(report.gaps).items()]
+
+
+def skipped_by_reason(checks: Iterable[Check]) -> dict[str, str]:
+    """Return the names of the checks that were skipped, joined, by the reason."""
     names: dict[str, list[str]] = {}
-    for check in report.gaps:
+    for check in checks:
         names.setdefault(check.skipped, []).append(check.name)
-    return [f"Unchecked in {join_names(checks, 20)}: {reason}" for reason, checks in names.items()]
+    return {reason: join_names(each, 20) for reason, each in names.items() if reason}

@@ -164,10 +164,10 @@ def nodes_expected(snapshot: Snapshot) -> bool:
 def is_rolling(snapshot: Snapshot) -> bool:
     """Return whether nodes are being replaced, which may end a cordon or lift a taint: by an update, or by a drain."""
     updating = any(group["status"] == "UPDATING" for group in (snapshot.aws.groups.values() if snapshot.aws else ()))
-    return updating or any(_is_being_reclaimed(node, snapshot.now) for node in snapshot.nodes)
+    return updating or any(is_being_reclaimed(node, snapshot.now) for node in snapshot.nodes)
 
 
-def _is_being_reclaimed(node: Node, now: float) -> bool:
+def is_being_reclaimed(node: Node, now: float) -> bool:
     """Return whether a Spot notice or an autoscaler has cordoned the node, so that a replacement comes by itself."""
     is_spot = any(node.labels.get(label, "").lower() == "spot" for label in _CAPACITY_LABELS)
     # The taint that tells the time of a cordon comes a moment after it.

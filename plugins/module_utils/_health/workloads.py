@@ -8,24 +8,13 @@ from dataclasses import dataclass, field
 
 from .._core.findings import CONVERGING, NODE_GRACE, PERMANENT, Finding
 from .._core.text import counted, join_names, sentence
-from .._kube.containers import CRASH_LOOP
 from .._kube.records import Node, Pod, Workload
 from .._kube.selectors import Taint
 from .._kube.webhooks import Match, Webhook
+from .pod_faults import RESTART_GRACE, container_fault
 from .snapshot import Snapshot
 from .system import is_booting, is_fargate, is_rolling, nodes_expected, provisioner, waits_for_cni
 
-# A container may well fail once or twice while what it depends on starts.
-RESTART_GRACE = 60.0
-FAILING = (
-    "CrashLoopBackOff",
-    "ImagePullBackOff",
-    "ErrImagePull",
-    "InvalidImageName",
-    "CreateContainerConfigError",
-    "CreateContainerError",
-    "RunContainerError",
-)
 _PASSING_TAINT_SUFFIXES = ("not-ready", "unreachable", "uninitialized", "unregistered", "-pressure", "-unavailable")
 
 
@@ -52,6 +41,8 @@ class Diagnosis:
     grace: float = CONVERGING
     causes: tuple[Finding, ...] = ()
     crashing: tuple[Pod, ...] = ()
+    # The workload behind a webhook, if the text tells of it.
+    subjects: tuple[str, ...] = ()
 
 
 def webhook_key(webhook: Webhook) -> tuple[str, str]:
@@ -62,13 +53,6 @@ def webhook_key(webhook: Webhook) -> tuple[str, str]:
 def passes_by_itself(taint: Taint) -> bool:
     """Return whether Kubernetes or a node agent lifts this taint once the node is healthy."""
     return taint.key.endswith(_PASSING_TAINT_SUFFIXES)
-
-
-def failure_of(pod: Pod, now: float) -> str:
-    """Return the one of FAILING that the pod is in, or ''. A crash loop includes the short runs between back-offs."""
-    if pod.waiting_reason in FAILING:
-        return pod.waiting_reason
-    return CRASH_LOOP if now < pod.crashing_until else ""
 
 
 def refusal(snapshot: Snapshot, workload: Workload) -> str:
@@ -96,8 +80,11 @@ def diagnose(snapshot: Snapshot, workload: Workload, upstream: Upstream) -> Diag
         scale = f"kubectl -n {workload.namespace} scale {workload.kind.lower()} {workload.name} --replicas=1"
         return Diagnosis(f"{name} is scaled to zero.", f"Scale it up: {scale}", PERMANENT)
     pods = snapshot.live_pods_of(workload)
-    if crashing := tuple(pod for pod in pods if failure_of(pod, snapshot.now) and not _is_stale(snapshot, pod)):
-        return _crashing(name, crashing, failure_of(crashing[0], snapshot.now))
+    if faults := [
+        each for pod in pods if not _is_stale(snapshot, pod) and (each := container_fault(pod, snapshot.now))
+    ]:
+        text = f"{name} has {counted(len(faults), 'pod')} in {faults[0].state}"
+        return Diagnosis(text, faults[0].remedy, RESTART_GRACE, crashing=tuple(each.pod for each in faults))
     if hosts := _hosts_down(snapshot, workload):
         return _on_nodes_down(snapshot, workload, name, hosts, upstream)
     starting = any(pod.node_name for pod in pods) and workload.kind != "DaemonSet"
@@ -145,19 +132,6 @@ def _on_nodes_down(
         f"If it stays so, see why: kubectl describe node {hosts[0].name}",
         causes=tuple(each for each in causes if not (may_move and each.causes)),
     )
-
-
-def _crashing(name: str, crashing: tuple[Pod, ...], failure: str) -> Diagnosis:
-    """Return the diagnosis for failing pods, with how the first one last ended. One that never ran has no logs."""
-    pod = crashing[0]
-    detail, command = pod.waiting_message, f"describe pod {pod.name}"
-    if failure == CRASH_LOOP:
-        command = f"logs {pod.name} --all-containers"
-        if pod.last_exit_code is not None:
-            reason = f" ({pod.last_exit_reason})" if pod.last_exit_reason else ""
-            detail = f"{counted(pod.restarts, 'restart')}, and the last exit code was {pod.last_exit_code}{reason}"
-    text = f"{name} has {counted(len(crashing), 'pod')} in {failure}{f': {sentence(detail)}' if detail else '.'}"
-    return Diagnosis(text, f"See why: kubectl -n {pod.namespace} {command}", RESTART_GRACE, crashing=crashing)
 
 
 def why_refused(snapshot: Snapshot, workload: Workload, upstream: Upstream) -> Diagnosis | None:

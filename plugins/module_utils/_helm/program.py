@@ -14,7 +14,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 from .._core.errors import InputError, WaitTimeout
+from .._core.secret_marks import has_credentials
 from .._core.wait import Deadline
+from .._core.writes import require_cleared
 
 # How long helm gets to record that it was stopped.
 _STOP_SECONDS = 10.0
@@ -23,9 +25,11 @@ _POLL_SECONDS = 0.02
 _STOPPER = 'read -r line; kill -s TERM "$0"'
 _REMOVER = f'read -r line; sleep {_STOP_SECONDS:.0f}; rm -rf -- "$0"'
 _OLDEST = (3, 13)
+# The commands that leave the cluster alone.
+_READS = ("dependency", "pull", "repo", "template", "version")
 
 
-class Outcome(NamedTuple):
+class HelmOutput(NamedTuple):
     """Holds how one run of helm ended."""
 
     status: int
@@ -34,10 +38,12 @@ class Outcome(NamedTuple):
 
     @property
     def error(self) -> str:
-        """Helm's own error, without the warnings before it."""
-        return (
-            self.stderr.partition("Error: ")[2] or self.stderr
-        ).strip() or f"helm ended with the status {self.status}"
+        """Helm's own error, without the warnings before it, or the logs of hooks, which may hold an error too."""
+        if "Logs for pod: " in self.stderr:
+            said = self.stderr.rpartition("Error: ")[2] if self.status > 0 else ""
+        else:
+            said = self.stderr.partition("Error: ")[2] or self.stderr
+        return said.strip() or f"helm ended with the status {self.status}"
 
 
 def find_helm(binary_path: str | None) -> str:
@@ -93,17 +99,26 @@ class Helm:
         self._environment = {**inherited, **variables}
 
     @cached_property
-    def major(self) -> int:
-        """3 or 4. Raise InputError for any other program."""
+    def version(self) -> tuple[int, int]:
+        """Its major and minor version. Raise InputError for any other program than Helm 3 or 4."""
         found = re.match(r"v(\d+)\.(\d+)", self.run(["version", "--short"]).stdout)
         if not found or not _OLDEST <= (int(found[1]), int(found[2])) < (5, 0):
             raise InputError(f"{self._path} is {found[0] if found else 'not helm'}, but Helm 3.13 to 4 is needed.")
-        return int(found[1])
+        return int(found[1]), int(found[2])
+
+    @property
+    def major(self) -> int:
+        """3 or 4."""
+        return self.version[0]
 
     def run(
         self, arguments: Sequence[str], deadline: Deadline | None = None, meanwhile: Callable[[], object] = lambda: None
-    ) -> Outcome:
+    ) -> HelmOutput:
         """Run helm to its end, and call `meanwhile` often. If that raises, or time runs out, stop helm first."""
+        if arguments[0] not in _READS and "--dry-run=server" not in arguments:
+            require_cleared(f"helm {arguments[0]}")
+        if any(map(has_credentials, arguments)):
+            raise ValueError("Any process could read this command line.")
         deadline = deadline or self._deadline
         deadline.interrupts.check()
         self._renew()
@@ -132,7 +147,7 @@ class Helm:
                 _stop(process)
             stdout.seek(0)
             stderr.seek(0)
-            return Outcome(process.returncode, *(file.read().decode(errors="replace") for file in (stdout, stderr)))
+            return HelmOutput(process.returncode, *(file.read().decode(errors="replace") for file in (stdout, stderr)))
 
 
 def _stop(process: subprocess.Popen[bytes]) -> None:

@@ -26,18 +26,20 @@ class Revision:
 
     revision: int
     status: str
-    created: float = 0.0
+    # When it was made or, if it is being uninstalled, when that began.
+    since: float = 0.0
 
     @classmethod
     def parse(cls, raw: JsonView) -> Revision:
         """Return the record of a release's Secret, of which only the metadata is read."""
         metadata = raw["metadata"]
         labels = metadata.get("labels") or {}
-        revision = labels.get("version", "")
+        revision, status, modified = (labels.get(key, "") for key in ("version", "status", "modifiedAt"))
+        is_leaving = status == "uninstalling" and modified.isdecimal()
         return cls(
             revision=int(revision) if revision.isdecimal() else 0,
-            status=labels.get("status", ""),
-            created=timestamp(metadata.get("creationTimestamp")),
+            status=status,
+            since=int(modified) if is_leaving else timestamp(metadata.get("creationTimestamp")),
         )
 
 
@@ -111,9 +113,20 @@ def as_failed(secret: JsonView, description: str) -> Json:
     """Return the merge patch that makes a revision failed, as helm does when it is stopped."""
     record = _unpacked(secret)
     record["info"].update(status="failed", description=description)
+    return _patch(secret, record, labels={"status": "failed"})
+
+
+def with_manifest(secret: JsonView, manifest: str) -> Json:
+    """Return the merge patch that gives a revision another manifest."""
+    return _patch(secret, {**_unpacked(secret), "manifest": manifest})
+
+
+def _patch(secret: JsonView, record: Json, **metadata: object) -> Json:
     packed = base64.b64encode(base64.b64encode(gzip.compress(json.dumps(record).encode()))).decode()
-    metadata = {"labels": {"status": "failed"}, "resourceVersion": secret["metadata"]["resourceVersion"]}
-    return {"metadata": metadata, "data": {"release": packed}}
+    return {
+        "metadata": {**metadata, "resourceVersion": secret["metadata"]["resourceVersion"]},
+        "data": {"release": packed},
+    }
 
 
 def _stored_objects(listed: Iterable[Any], namespace: str) -> Iterator[StoredObject]:

@@ -13,7 +13,7 @@ from .._core.steps import Effect, Plan, Step
 from .._core.tags import MOST_TAGS, count_tags, iam_tag_faults, map_change
 from .._core.values import Json, given
 from .documents import MOST_INLINE_CHARACTERS, document, inline_size
-from .presets import INLINE_POLICY
+from .presets import EBS_CLUSTER_POLICY, EBS_POLICY, INLINE_POLICY
 from .spec import IamRoleSpec
 from .trust import trusts, with_own_statement
 
@@ -78,13 +78,20 @@ def plan_role(wanted: IamRoleSpec, live: LiveRole | None) -> Plan:
     after = replace(
         role,
         statements=_trust_after(wanted, role.statements),
-        policies=wanted.policies if wanted.is_exact else sorted({*role.policies, *wanted.policies}),
+        policies=wanted.policies if wanted.is_exact else sorted({*role.policies, *_lacking(wanted, role)}),
         tags={**role.tags, **tags},
         boundary=wanted.boundary or role.boundary,
         inline=_inline_after(wanted, role.inline),
     )
     steps = (*([] if live else [_creation(wanted, tags)]), *_changes(role, after))
     return Plan(settings(live) if live else {}, settings(after), steps)
+
+
+def _lacking(wanted: IamRoleSpec, live: LiveRole) -> list[str]:
+    """Return the wanted policies that the role lacks. One that is kept to its own volumes is never widened."""
+    is_narrow = any(arn.endswith(f"/{EBS_CLUSTER_POLICY}") for arn in live.policies)
+    kept_off = [arn for arn in wanted.policies if is_narrow and arn.endswith(EBS_POLICY)]
+    return sorted(set(wanted.policies) - {*live.policies, *kept_off} | set(wanted.extra_policy_arns) - {*live.policies})
 
 
 def _trust_after(wanted: IamRoleSpec, statements: list[Json]) -> list[Json]:
@@ -123,7 +130,7 @@ def settings(live: LiveRole) -> Json:
 
 def gaps(wanted: IamRoleSpec, live: LiveRole) -> list[str]:
     """Return what a role lacks of what is wanted."""
-    lacking = [policy_name(arn) for arn in wanted.policies if arn not in live.policies]
+    lacking = [policy_name(arn) for arn in _lacking(wanted, live)]
     lacking += [f"the inline policy {name}" for name in wanted.preset.inline if name not in live.inline]
     if not trusts(live.statements, wanted.trust):
         lacking += [f"trust in {principal}" for principal in wanted.trust["Principal"].values()]

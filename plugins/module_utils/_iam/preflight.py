@@ -10,13 +10,13 @@ from functools import partial
 from .._aws.policies import policy_name
 from .._aws.principals import find_in_iam
 from .._aws.session import Aws
-from .._core.checks import Checks, enforce, skipped_lines
+from .._core.checks import Checks, skipped_lines
 from .._core.errors import InputError
 from .._core.findings import ERROR, PERMANENT, Check, Finding
-from .._core.report import Ignore, build_report
+from .._core.report import Ignore
 from .._core.text import join_names
-from .._core.values import Json
 from .._core.wait import Deadline
+from .._core.writes import Clearance, Write, judge, verdict
 from .plan import USUAL_MOST_POLICIES, LiveRole, write_faults
 from .spec import POLICY_ARN, IamRoleSpec
 from .usage import find_usage
@@ -36,6 +36,20 @@ CODES = {
     """,
 }
 
+CHANGE_ROLE = Write(
+    (
+        *("iam:UpdateAssumeRolePolicy", "iam:PutRolePermissionsBoundary"),
+        *("iam:PutRolePolicy", "iam:DeleteRolePolicy", "iam:DetachRolePolicy"),
+    ),
+    "`eks_iam_role`; an identity's rights",
+    "A role with the collection's ownership tags gets what is stated. Only a workload's role loses what is not.",
+)
+DELETE_ROLE = Write(
+    ("iam:DeleteRole", "iam:DetachRolePolicy", "iam:DeleteRolePolicy", "iam:RemoveRoleFromInstanceProfile"),
+    "A role's or an identity's `state: absent`; a teardown",
+    "A role with the collection's ownership tags goes. One that others use stays, with a warning.",
+    {"role_in_use": "the rights of what uses it"},
+)
 _USERS_SHOWN = 6
 # How EKS names the instance profiles that it makes for managed groups and Auto Mode.
 _EKS_PROFILE_PREFIXES = ("eks-", "eks_")
@@ -45,9 +59,8 @@ _EKS_PROFILE_PREFIXES = ("eks-", "eks_")
 class Removal:
     """Tells whether a role may be deleted, and which instance profiles it must leave first."""
 
-    allowed: bool
+    clearance: Clearance
     profiles: list[str]
-    findings: list[Json]
 
 
 def policy_checks(aws: Aws, wanted: IamRoleSpec, live: LiveRole | None) -> Checks:
@@ -63,15 +76,15 @@ def policy_checks(aws: Aws, wanted: IamRoleSpec, live: LiveRole | None) -> Check
     return checks
 
 
-def check_writes(aws: Aws, wanted: IamRoleSpec, live: LiveRole | None, ignore: Ignore) -> list[Json]:
-    """Raise everything that would stop the role from being made or completed. Return the accepted findings."""
+def check_writes(aws: Aws, wanted: IamRoleSpec, live: LiveRole | None, ignore: Ignore) -> Clearance:
+    """Raise everything that would stop the role from being made or completed."""
     checks = policy_checks(aws, wanted, live)
     faults = write_faults(wanted, live)
     refusal = f"The IAM role {wanted.name} was not {'changed' if live else 'created'}."
-    report = enforce(aws.context, checks, ignore, "\n".join([refusal, *faults]))
+    clearance = judge(aws.context, [CHANGE_ROLE], checks, ignore, "\n".join([refusal, *faults]))
     if faults:
         raise InputError("\n".join(faults))
-    return report.findings_result()
+    return clearance
 
 
 def check_removal(aws: Aws, wanted: IamRoleSpec, live: LiveRole, ignore: Ignore) -> Removal:
@@ -116,7 +129,9 @@ def judge_users(
     )
     # One denial is usually repeated for every cluster, so the first and the last say enough.
     unread = " ".join(dict.fromkeys([*gaps[:1], *gaps[-1:]]))
-    report = build_report([Check(f"for other users of role {name}", (in_use,) if users else (), unread)], ignore)
+    check = Check(f"for other users of role {name}", (in_use,) if users else (), unread)
+    clearance = verdict([DELETE_ROLE], [check], ignore)
+    report = clearance.report
     if report.ready:
         for line in skipped_lines(report):
             aws.context.warn(line)
@@ -125,7 +140,7 @@ def judge_users(
         raise InputError(message, findings=report.findings_result())
     else:
         aws.context.warn(f"The IAM role {name} is kept, with its policies. {' '.join(report.explain().split())}")
-    return Removal(report.ready, profiles, report.findings_result())
+    return Removal(clearance, profiles)
 
 
 def _over_quota(aws: Aws, name: str, count: int) -> Iterator[Finding]:

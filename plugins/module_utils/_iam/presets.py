@@ -9,6 +9,8 @@ from .._core.values import Json
 from .trust import FargateTrust, Home, PodIdentityTrust, ServiceTrust, Trust
 
 EBS_SERVICE_ACCOUNT = "ebs-csi-controller-sa"
+# The second keeps the driver to the volumes and instances that have its cluster's tag.
+EBS_POLICY, EBS_CLUSTER_POLICY = "service-role/AmazonEBSCSIDriverPolicy", "AmazonEBSCSIDriverEKSClusterScopedPolicy"
 # Stored format: the name of a role's inline policy, and the start of the names of those that presets add.
 INLINE_POLICY = "nodeready.aws"
 # Stored format: the purposes of the roles that eks_pod_identity makes.
@@ -42,7 +44,7 @@ PRESETS = {
     "auto_node": Preset(
         ServiceTrust("ec2"), ("AmazonEKSWorkerNodeMinimalPolicy", "AmazonEC2ContainerRegistryPullOnly")
     ),
-    "ebs_csi": Preset(PodIdentityTrust("kube-system", EBS_SERVICE_ACCOUNT), ("service-role/AmazonEBSCSIDriverPolicy",)),
+    "ebs_csi": Preset(PodIdentityTrust("kube-system", EBS_SERVICE_ACCOUNT), (EBS_POLICY,)),
     "fargate": Preset(FargateTrust(), ("AmazonEKSFargatePodExecutionRolePolicy",)),
 }
 PURPOSES = tuple(PRESETS)
@@ -50,12 +52,16 @@ PURPOSES = tuple(PRESETS)
 IDENTITY_PURPOSES = (WORKLOAD, KARPENTER_NODE)
 
 
-def preset_for(purpose: str, home: Home, *, auto_mode: bool, cni_policy: bool, ipv6: bool) -> Preset:
+def preset_for(
+    purpose: str, home: Home, *, auto_mode: bool, cni_policy: bool, ipv6: bool, own_volumes_only: bool = False
+) -> Preset:
     """Return the purpose's preset, with what Auto Mode or the CNI needs on top."""
     preset = PRESETS[purpose]
     if purpose == "cluster" and auto_mode:
         policies = (f"AmazonEKS{part}Policy" for part in ("Compute", "BlockStorage", "LoadBalancing", "Networking"))
         return replace(preset, trust=ServiceTrust("eks", tags_session=True)).with_policies(*policies)
+    if purpose == "ebs_csi" and own_volumes_only:
+        return replace(preset, policies=(EBS_CLUSTER_POLICY,))
     if purpose != "node" or not cni_policy:
         return preset
     return preset.with_inline(_cni_ipv6(home), "cni-ipv6") if ipv6 else preset.with_policies("AmazonEKS_CNI_Policy")
@@ -63,7 +69,8 @@ def preset_for(purpose: str, home: Home, *, auto_mode: bool, cni_policy: bool, i
 
 def _cni_ipv6(home: Home) -> list[Json]:
     """Return what the VPC CNI needs for IPv6, for which AWS has no managed policy."""
-    reads = [f"ec2:Describe{kind}" for kind in ("InstanceTypes", "Instances", "NetworkInterfaces", "Subnets", "Tags")]
+    kinds = ("InstanceTypes", "Instances", "NetworkInterfaces", "SecurityGroups", "Subnets", "Tags")
+    reads = [f"ec2:Describe{kind}" for kind in kinds]
     interfaces = f"arn:{home.partition}:ec2:*:*:network-interface/*"
     return [
         {"Effect": "Allow", "Action": ["ec2:AssignIpv6Addresses", *reads], "Resource": "*"},

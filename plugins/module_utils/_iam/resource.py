@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 
 from .._aws.errors import AwsDenied, AwsNotFound
 from .._aws.policies import listed
@@ -15,6 +14,7 @@ from .._core.report import Ignore
 from .._core.resource import Resource
 from .._core.steps import Plan, Step
 from .._core.values import Json
+from .._core.writes import Clearance
 from .plan import LiveRole, plan_removal, plan_role
 from .preflight import Removal, check_removal
 from .spec import IamRoleSpec
@@ -92,7 +92,7 @@ class AbsentRole(_RoleResource):
     ) -> None:
         super().__init__(aws, wanted)
         self._check = check or (lambda live: check_removal(aws, wanted, live, ignore))
-        self._removal, self._inline = Removal(False, [], []), list[str]()
+        self._profiles, self._inline = list[str](), list[str]()
         self._found: LiveRole | None = None
 
     def read(self) -> LiveRole | None:
@@ -106,8 +106,9 @@ class AbsentRole(_RoleResource):
             )
             return live
         with suppress(AwsNotFound):
-            self._removal = self._check(live)
-            if self._removal.allowed:
+            removal = self._check(live)
+            self.clearance, self._profiles = removal.clearance, removal.profiles
+            if self.clearance.calls:
                 self._inline = aws.items("iam", "ListRolePolicies", "PolicyNames", RoleName=wanted.name)
         return live
 
@@ -115,21 +116,19 @@ class AbsentRole(_RoleResource):
         try:
             super().send(step, live)
         except AwsDenied as error:
-            if step.operation != "RemoveRoleFromInstanceProfile" or self._removal.findings:
+            if step.operation != "RemoveRoleFromInstanceProfile" or self.clearance.report.findings:
                 raise
             self._aws.context.warn(f"The {self.subject} is kept, as it is still in an instance profile of EKS. {error}")
             # The driver plans again after an error, and then finds nothing left to do.
-            self._removal = replace(self._removal, allowed=False)
+            self.clearance = Clearance()
             raise
 
     def plan(self, live: LiveRole | None) -> Plan:
-        return (
-            plan_removal(live, self._removal.profiles, self._inline) if live and self._removal.allowed else Plan({}, {})
-        )
+        return plan_removal(live, self._profiles, self._inline) if live and self.clearance.calls else Plan({}, {})
 
     def result(self, live: LiveRole | None, plan: Plan) -> Json:
         name, found = self.wanted.name, self._found
         if found is None:
             return {"name": name, "msg": f"This account has no IAM role {name}, so none was deleted."}
         owned = found.is_made_for(self.wanted)
-        return {"name": name, "arn": found.arn, "owned": owned, "findings": self._removal.findings}
+        return {"name": name, "arn": found.arn, "owned": owned, "findings": self.clearance.report.findings_result()}

@@ -147,6 +147,7 @@ def parse_role(params: JsonView, home: Home) -> IamRoleSpec:
         auto_mode=bool(params.get("auto_mode")),
         cni_policy=params.get("cni_policy") is not False,
         ipv6=params.get("ip_family") == "ipv6",
+        own_volumes_only=bool(params.get("own_volumes_only")),
     )
     presets = parse_presets(params.get("presets"), "presets")
     if presets and purpose != "node":

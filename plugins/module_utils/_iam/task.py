@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import partial
 
-from .._aws.session import Aws, connect_aws
+from .._aws.session import Aws
+from .._aws.target import connect_aws
 from .._core.context import Context
 from .._core.convergence import Convergence
 from .._core.driver import converge, predict
 from .._core.report import Ignore
 from .._core.text import join_names
 from .._core.values import Json
+from .._core.writes import Clearance
 from .plan import gaps
 from .preflight import check_writes
 from .resource import AbsentRole, PresentRole
@@ -34,7 +36,7 @@ def predict_role(aws: Aws, wanted: IamRoleSpec, *, present: bool, ignore: Ignore
     return predict(aws.context, [PresentRole(aws, wanted)], partial(_preflight, aws, ignore))
 
 
-def _preflight(aws: Aws, ignore: Ignore, planned: Sequence[Convergence[PresentRole]]) -> list[Json]:
+def _preflight(aws: Aws, ignore: Ignore, planned: Sequence[Convergence[PresentRole]]) -> Clearance:
     """Check the writes to a role of ours. Of anyone else's, only warn of what it lacks."""
     wanted, live = planned[0].resource.wanted, planned[0].live
     if live is None or live.is_made_for(wanted):
@@ -44,4 +46,4 @@ def _preflight(aws: Aws, ignore: Ignore, planned: Sequence[Convergence[PresentRo
             f"The IAM role {wanted.name} was not made by nodeready.aws for this cluster, so it was left alone, "
             f"although it lacks {join_names(lacking, 6)}."
         )
-    return []
+    return Clearance()

@@ -6,19 +6,22 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from .._core.checks import enforce
 from .._core.convergence import Convergence
+from .._core.diffs import about
 from .._core.errors import InputError, NodereadyError, as_failure
 from .._core.parallel import parallel_map, start_each
 from .._core.report import Ignore
 from .._core.values import Json, given
+from .._core.writes import Clearance, judge
+from .._iam.controllers.catalog import CONTROLLERS
 from .._iam.inventory import MadeRole, roles_made_for
 from .._iam.plan import write_faults
+from .._iam.preflight import CHANGE_ROLE
 from .._iam.presets import KARPENTER_NODE, WORKLOAD
 from .._iam.spec import KARPENTER, parse_role
 from .association import PresentAssociation
-from .chains import Chain, Planner
-from .checks import needed_checks
+from .chains import Chain, IdentityPlanner
+from .checks import DELETE_KARPENTER, REBIND_IDENTITY, needed_checks
 from .cluster import ClusterView
 from .drift import find_unlisted, removal_of
 from .karpenter.names import USED_BY_TAG
@@ -52,7 +55,7 @@ class Batch:
         by_subject = defaultdict(list)
         for role in workloads:
             by_subject[role.subject].append(role)
-        planner = Planner(view, {each.subject for each in stated}, ignore)
+        planner = IdentityPlanner(view, {each.subject for each in stated}, ignore)
 
         def plan(one: IdentitySpec) -> Chain:
             return planner.plan(one, by_subject.get(one.subject, ()), node_role if one.subject == owner else None)
@@ -64,7 +67,10 @@ class Batch:
                 self.chains.append(job.result())
             except InputError as error:
                 refusals.append(str(error))
-        self.findings = self._check(self.chains, refusals)
+        self._clearance = self._check(self.chains, refusals)
+        self.findings = self._clearance.report.findings_result()
+        # A resource is named as it was planned: a later read no longer shows whether it was new.
+        self._lines = {id(x): x.resource.summary(x.live, x.plan) for x in self._links if x.plan.steps}
 
     def _made_roles(self, wanted: Sequence[IdentitySpec], others: str) -> list[MadeRole]:
         """Find the roles that the task may have to delete. Those of an identity that stays are read again anyway."""
@@ -73,14 +79,15 @@ class Batch:
         names.append(parse_role({"purpose": KARPENTER_NODE, "state": "absent"}, home).name)
         return roles_made_for(self._view.aws, home.cluster, wanted[0].subject if others == OVERLOOK else None, names)
 
-    def _check(self, chains: Sequence[Chain], refusals: Sequence[str] = ()) -> list[Json]:
+    def _check(self, chains: Sequence[Chain], refusals: Sequence[str] = ()) -> Clearance:
         roles = [link for chain in chains for link in chain.links if isinstance(link.resource, OwnRole)]
         faults = [*refusals, *(fault for role in roles for fault in write_faults(role.resource.wanted, role.live))]
         refusal = "\n".join(dict.fromkeys([_REFUSAL, *faults]))
-        findings = enforce(self._context, needed_checks(self._view, chains), self._ignore, refusal).findings_result()
+        writes = [CHANGE_ROLE, REBIND_IDENTITY, DELETE_KARPENTER]
+        clearance = judge(self._context, writes, needed_checks(self._view, chains), self._ignore, refusal)
         if faults:
-            raise InputError(refusal, findings=findings)
-        return findings
+            raise InputError(refusal, findings=clearance.report.findings_result())
+        return clearance
 
     @property
     def changes(self) -> list[str]:
@@ -95,8 +102,6 @@ class Batch:
 
     def apply(self, settle_seconds: float) -> tuple[list[Json], list[NodereadyError]]:
         """Write, unless in check mode. Return each identity's result, and the failures. One failure stops no other."""
-        # A resource is named as it was planned: a later read no longer shows whether it was new.
-        lines = {id(link): link.resource.summary(link.live, link.plan) for link in self._links if link.plan.steps}
         failures: list[NodereadyError] = []
         try:
             chains = [] if self._context.check_mode else self.chains
@@ -106,7 +111,11 @@ class Batch:
                 self._context.deadline.sleep(settle_seconds)
         except NodereadyError as interrupted:
             failures.append(interrupted)
-        return [self._result(chain, lines) for chain in self.chains], failures
+        return self.results(), failures
+
+    def results(self) -> list[Json]:
+        """Return each identity's result as it stands."""
+        return [self._result(chain, self._lines) for chain in self.chains]
 
     @property
     def _links(self) -> list[Convergence[Any]]:
@@ -116,7 +125,9 @@ class Batch:
         try:
             for link in chain.links:
                 # Instances hold the network and their role until they have ended.
-                link.apply(lambda: self._check([chain]), wait=isinstance(link.resource, InstancesResource))
+                link.apply(
+                    self._clearance, lambda: self._check([chain]), wait=isinstance(link.resource, InstancesResource)
+                )
         except Exception as error:
             return NodereadyError(f"{chain.wanted.subject}: {as_failure(error)}")
         return None
@@ -129,9 +140,7 @@ class Batch:
             "changed": bool(changed),
             "changes": [lines.get(id(link)) or link.resource.summary(link.live, link.plan) for link in changed],
             "diff": [
-                {"before": link.plan.before, "after": link.plan.after}
-                | dict.fromkeys(("before_header", "after_header"), link.resource.subject)
-                for link in changed
+                about(link.resource.subject, {"before": link.plan.before, "after": link.plan.after}) for link in changed
             ],
         }
         if not wanted.present:
@@ -148,12 +157,12 @@ class Batch:
 
 
 def helm_values(chain: Chain, cluster: str) -> Json:
-    """Return the values that tell a chart of the identity, under the names that `helm create` and Karpenter use."""
+    """Return the values that tell a chart of the identity, as its preset's chart or else `helm create` names them."""
     wanted = chain.wanted
     from_chart = not wanted.create_service_account or bool(wanted.helm_release)
     annotations = {ROLE_ANNOTATION: chain.role_arn} if wanted.is_irsa and from_chart else None
+    values = {"serviceAccount": given(create=from_chart, name=wanted.service_account, annotations=annotations)}
+    if key := next(filter(None, (CONTROLLERS[name].values_key for name in wanted.presets)), None):
+        return {key: values}
     queue = chain.values[KARPENTER]["queue_name"] if wanted.is_karpenter else None
-    return given(
-        serviceAccount=given(create=from_chart, name=wanted.service_account, annotations=annotations),
-        settings=queue and {"clusterName": cluster, "interruptionQueue": queue},
-    )
+    return given(**values, settings=queue and {"clusterName": cluster, "interruptionQueue": queue})

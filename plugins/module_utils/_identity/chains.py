@@ -19,6 +19,7 @@ from .._iam.inventory import MadeRole
 from .._iam.resource import AbsentRole
 from .association import AbsentAssociation, PresentAssociation, owned_by_addon
 from .cluster import ClusterView
+from .karpenter.discovery import DiscoveryResource
 from .karpenter.interruptions import QueueResource, RuleResource
 from .karpenter.names import EVENTS, KarpenterNames, node_role
 from .karpenter.nodes import InstancesResource, LeftoversResource, NodeEntryResource, check_node_role_removal
@@ -47,8 +48,16 @@ class Chain:
         """A line for each resource that the plan changes."""
         return [each.resource.summary(each.live, each.plan) for each in self.links if each.plan.steps]
 
+    @property
+    def cuts_off_pods(self) -> bool:
+        """Whether running pods lose their credentials. Only an association that is updated in place reaches them."""
+        changing = [each for each in self.links if each.plan.steps]
+        gone = {type(each.resource) for each in changing} & {AbsentAssociation, AbsentRole}
+        in_place = any(isinstance(each.resource, PresentAssociation) and each.live for each in changing)
+        return not self.wanted.present or (bool(gone) and not in_place)
 
-class Planner:
+
+class IdentityPlanner:
     """Reads what an identity has, and plans its chain. `restated` names all service accounts that the task states."""
 
     def __init__(self, view: ClusterView, restated: Collection[str], ignore: Ignore) -> None:
@@ -76,7 +85,7 @@ class Planner:
 
     def _add_present(self, chain: Chain) -> None:
         view, wanted, home = self._view, chain.wanted, self._view.home
-        if wanted.subject in view.assumed.addon_accounts:
+        if wanted.subject in view.expected.addon_accounts:
             raise owned_by_addon(wanted.subject, "an add-on of this run")
         of_karpenter = (self._add_karpenter(chain), self._names.queue_arn) if wanted.is_karpenter else (None, None)
         if wanted.role_arn:
@@ -118,7 +127,7 @@ class Planner:
     def _add_karpenter(self, chain: Chain) -> str:
         """Add the node role, its entry, the queue and the rules. Return the role's ARN."""
         view, wanted, aws, names = self._view, chain.wanted, self._aws, self._names
-        mode = view.assumed.authentication_mode or (view.described and view.settings["authentication_mode"])
+        mode = view.expected.authentication_mode or (view.described and view.settings["authentication_mode"])
         if mode == "CONFIG_MAP":
             raise InputError(
                 f"Karpenter's nodes join through an access entry, but cluster {view.home.cluster} takes none: "
@@ -130,6 +139,7 @@ class Planner:
         rules = [RuleResource(aws, names, key, wanted.tags) for key in EVENTS]
         # The role's tags tell a later removal to look for the rest, so it comes first and goes last.
         chain.links += [role, *map(self._read, (entry, QueueResource(aws, names, wanted.tags), *rules))]
+        chain.links.append(self._read(DiscoveryResource(view, wanted.node_subnets)))
         chain.values["karpenter"] = names.result(arn)
         return arn
 
@@ -140,6 +150,7 @@ class Planner:
         parts: list[Resource[Any]] = [
             *([] if view.described else [InstancesResource(aws, view.home)]),
             LeftoversResource(aws, view.home),
+            DiscoveryResource(view, None),
             *(RuleResource(aws, names, key, None) for key in EVENTS),
             QueueResource(aws, names, None),
             # A role that stays is in use, and those nodes need the entry.

@@ -10,10 +10,10 @@ from .._aws.lookup import all_fargate_profiles
 from .._aws.policies import listed
 from .._aws.principals import read_principal
 from .._core.checks import Checks
-from .._core.errors import ServiceError
 from .._core.findings import ERROR, PERMANENT, WARNING, Finding
 from .._core.steps import Effect, Step
 from .._core.text import counted, join_names
+from .._core.writes import Write
 from .._iam.preflight import policy_checks
 from .._kube import kinds
 from .._kube.errors import KubeDenied, KubeError
@@ -53,7 +53,9 @@ CODES = {
         Warning. Pods of the service account are running. They get a new identity only when they are made anew.
     """,
     "identity_in_use": """
-        Warning. Pods of the service account are running, and lose their AWS rights with the identity.
+        Error. Pods of the service account are running, and would lose their AWS rights: the identity is removed, or it
+        changes between Pod Identity and IRSA, or IRSA's old role is deleted. Stop them first, or ignore this code and
+        restart them afterwards.
     """,
     "karpenter_nodes_left": """
         Error. Karpenter's node role and queue are to go while the cluster has instances that Karpenter launched. They
@@ -61,6 +63,27 @@ CODES = {
     """,
 }
 
+REBIND_IDENTITY = Write(
+    (
+        *("eks:UpdatePodIdentityAssociation", "eks:DeletePodIdentityAssociation"),
+        *("PATCH serviceaccounts", "DELETE serviceaccounts"),
+    ),
+    "An identity's role, `method` or `state: absent`; a purge",
+    "The association or annotation changes or goes, unless an add-on owns it. A ServiceAccount goes only if the "
+    "collection made it.",
+    {"identity_in_use": "the AWS rights of running pods"},
+)
+DELETE_KARPENTER = Write(
+    (
+        *("sqs:SetQueueAttributes", "sqs:DeleteQueue", "events:PutRule", "events:PutTargets", "events:RemoveTargets"),
+        *("events:DeleteRule", "eks:DeleteAccessEntry", "ec2:TerminateInstances", "ec2:DeleteLaunchTemplate"),
+        *("iam:RemoveRoleFromInstanceProfile", "iam:DeleteInstanceProfile", "ec2:DeleteTags"),
+    ),
+    "The identity with Karpenter's preset; a teardown",
+    "Its queue, rules and access entry are mended, or go with its templates, instance profiles and the discovery tags "
+    "that were added for it. Its instances are terminated only once their cluster has gone.",
+    {"karpenter_nodes_left": "the instances of a cluster that stays"},
+)
 _AGENT = "eks-pod-identity-agent"
 _NEW_PROVIDER_SECONDS = 3.0
 
@@ -104,7 +127,7 @@ def _given_role(view: ClusterView, chain: Chain) -> Iterator[Finding]:
             message = f"{arn} is in another account, but an association takes only a role of the cluster's."
             yield Finding("identity_role_missing", ERROR, about, message, "Give it as target_role_arn.", PERMANENT)
         return
-    if arn in view.assumed.roles:
+    if arn in view.expected.roles:
         return
     role = read_principal(aws, "Role", arn.rpartition("/")[2], aws.context.deadline)
     if role is None or role["Arn"] != arn:
@@ -124,7 +147,7 @@ def _given_role(view: ClusterView, chain: Chain) -> Iterator[Finding]:
 
 
 def _provider(view: ClusterView) -> Iterator[Finding]:
-    planned, context = view.assumed.oidc_provider, view.aws.context
+    planned, context = view.expected.oidc_provider, view.aws.context
     # One that the task before has made may not be readable yet.
     lag = context.deadline.within(0 if context.check_mode else _NEW_PROVIDER_SECONDS)
     if planned:
@@ -146,7 +169,7 @@ def _provider(view: ClusterView) -> Iterator[Finding]:
 
 
 def _agent(view: ClusterView) -> Iterator[Finding]:
-    there = view.assumed.agent
+    there = view.expected.agent
     if there is None:
         key = {"clusterName": view.home.cluster, "addonName": _AGENT}
         is_unknown = view.described is None
@@ -185,24 +208,21 @@ def _dry_run(view: ClusterView, subject: str, account: ServiceAccount, step: Ste
 
 
 def _running_pods(view: ClusterView, chain: Chain) -> Iterator[Finding]:
-    """Name the pods that a change does not reach. If they cannot be read, still say what any would need."""
+    """Name the pods that a change does not reach, or that it leaves without credentials."""
     wanted, about = chain.wanted, f"ServiceAccount/{chain.wanted.subject}"
     running = f"spec.serviceAccountName={wanted.service_account},status.phase!=Succeeded,status.phase!=Failed"
-    try:
-        path, kube = kinds.PODS.path(wanted.namespace), view.kube(optional=True)
-        pods = kube.items(path, lambda pod: str(pod["metadata"]["name"]), fields=running, metadata_only=True)
-    except ServiceError:
-        which = "Its pods could not be listed. Any that run"
+    path, kube = kinds.PODS.path(wanted.namespace), view.kube(optional=True)
+    pods = kube.items(path, lambda pod: str(pod["metadata"]["name"]), fields=running, metadata_only=True)
+    if not pods:
+        return
+    which = f"It has {counted(len(pods), 'running pod')} ({join_names(pods)}). Running pods"
+    restart = f"kubectl -n {wanted.namespace} rollout restart deployment NAME"
+    if chain.cuts_off_pods:
+        remedy = "Stop them first, or ignore identity_in_use" + (f" and then run {restart}." if wanted.present else ".")
+        yield Finding("identity_in_use", ERROR, about, f"{which} would lose their AWS rights.", remedy, PERMANENT)
     else:
-        if not pods:
-            return
-        which = f"It has {counted(len(pods), 'running pod')} ({join_names(pods)}). Running pods"
-    if wanted.present:
-        remedy = f"Restart them, as with kubectl -n {wanted.namespace} rollout restart deployment NAME."
+        remedy = f"Restart them, as with {restart}."
         yield Finding("pods_need_restart", WARNING, about, f"{which} do not get the new identity.", remedy, PERMANENT)
-    else:
-        remedy = "If they still need them, state the identity again and restart them."
-        yield Finding("identity_in_use", WARNING, about, f"{which} lose their AWS rights.", remedy, PERMANENT)
 
 
 def _karpenter_nodes(view: ClusterView) -> Iterator[Finding]:

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
-from dataclasses import dataclass
 from math import inf
 
 from .._aws.cluster_settings import cluster_settings
 from .._aws.errors import AwsNotFound
+from .._aws.expected import Expected
 from .._aws.lookup import find_cluster, require_cluster
 from .._aws.session import Aws
 from .._core.cache import Cache
@@ -20,32 +19,17 @@ from .._kube.client import KubeClient
 from .._kube.connect import connect_eks
 
 
-@dataclass(frozen=True)
-class Assumed:
-    """Says what earlier steps of a run will have done, for a prediction. What is None is read from AWS."""
-
-    authentication_mode: str | None = None
-    # Whether the Pod Identity agent will be there, as an add-on or through Auto Mode.
-    agent: bool | None = None
-    # Whether the OIDC provider will be made, if it is not there.
-    oidc_provider: bool = False
-    # The ARNs of IAM roles that will be made.
-    roles: Collection[str] = ()
-    # Each NAMESPACE/SERVICE_ACCOUNT that an add-on will have an association for.
-    addon_accounts: Collection[str] = ()
-
-
 class ClusterView:
     """Holds a cluster, which may be gone or only planned. Safe to share between threads.
 
-    `assumed` is given for a prediction, and None for a module's own run.
+    `expected` is given for a prediction, and None for a module's own run.
     """
 
-    def __init__(self, aws: Aws, name: str, described: Json | None, assumed: Assumed | None = None) -> None:
+    def __init__(self, aws: Aws, name: str, described: Json | None, expected: Expected | None = None) -> None:
         self.aws, self.home = aws, home_of(aws, name)
         self.described = described if described and described["status"] != "DELETING" else None
         self.settings = cluster_settings(self.described or {})
-        self.assumed, self.is_prediction = assumed or Assumed(), assumed is not None
+        self.expected, self.is_prediction = expected or Expected(), expected is not None
         self._cache = Cache(aws.context.deadline.clock)
 
     @property

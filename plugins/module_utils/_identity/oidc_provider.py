@@ -9,14 +9,15 @@ from .._aws.errors import AwsError
 from .._aws.lookup import find_cluster
 from .._aws.policies import listed
 from .._aws.principals import IAM_LAG_SECONDS
-from .._aws.session import Aws, connect_aws
+from .._aws.session import Aws
 from .._aws.tag_lists import tag_list, tags_of
-from .._core.checks import Checks, enforce
+from .._aws.target import connect_aws
+from .._core.checks import Checks
 from .._core.context import Context
 from .._core.convergence import Convergence
 from .._core.driver import converge, predict
 from .._core.errors import InputError, ServiceError
-from .._core.findings import ERROR, PERMANENT, WARNING, Finding
+from .._core.findings import ERROR, PERMANENT, Finding
 from .._core.parallel import parallel_map
 from .._core.report import Ignore
 from .._core.resource import Resource
@@ -24,17 +25,24 @@ from .._core.steps import Effect, Plan, Step
 from .._core.tags import CLUSTER_TAG, MOST_TAGS, PURPOSE_TAG, count_tags, iam_tag_faults, map_change, parse_tags
 from .._core.text import join_names
 from .._core.values import Json, cluster_name, given
-from .._iam.inventory import list_roles, roles_made_for
+from .._core.writes import Clearance, Write, judge
+from .._iam.inventory import list_roles
 from .._iam.trust import STS_AUDIENCE
 from .cluster import ClusterView, issuer_of, read_provider, usable_cluster
 
 CODES = {
     "oidc_provider_in_use": """
         Roles trust the OIDC provider that is to be deleted, and its cluster exists. Their pods would lose their AWS
-        rights. An error, or a warning if the collection made all of those roles.
+        rights.
     """,
 }
 
+DELETE_PROVIDER = Write(
+    ("iam:DeleteOpenIDConnectProvider",),
+    "The OIDC provider's `state: absent`; a teardown",
+    "A provider with the collection's ownership tags goes.",
+    {"oidc_provider_in_use": "the AWS rights of pods that use IRSA"},
+)
 # IAM may fail to reach the issuer of a cluster that is new.
 _ISSUER_SECONDS = 60.0
 
@@ -156,10 +164,10 @@ def predict_provider(
     return predict(aws.context, [AbsentProvider(view)], partial(_preflight, view, ignore))
 
 
-def _preflight(view: ClusterView, ignore: Ignore, planned: Sequence[Convergence[AbsentProvider]]) -> list[Json]:
+def _preflight(view: ClusterView, ignore: Ignore, planned: Sequence[Convergence[AbsentProvider]]) -> Clearance:
     in_service = view.provider_arn in planned[0].plan.before
     checks: Checks = {"for roles that trust the provider": partial(_trusting_roles, view)} if in_service else {}
-    return enforce(view.aws.context, checks, ignore, "The OIDC provider was not deleted.").findings_result()
+    return judge(view.aws.context, [DELETE_PROVIDER], checks, ignore, "The OIDC provider was not deleted.")
 
 
 def _trusting_roles(view: ClusterView) -> Iterator[Finding]:
@@ -168,12 +176,11 @@ def _trusting_roles(view: ClusterView) -> Iterator[Finding]:
         return any(isinstance(each, dict) and view.provider_arn in listed(each.get("Federated")) for each in principals)
 
     if names := {role["RoleName"] for role in list_roles(view.aws) if trusts_provider(role)}:
-        foreign = names - {role.spec.name for role in roles_made_for(view.aws, view.home.cluster)}
         yield Finding(
             "oidc_provider_in_use",
-            ERROR if foreign else WARNING,
+            ERROR,
             f"Cluster/{view.home.cluster}",
-            f"Its provider is trusted by the role {join_names(foreign or names, 6)}, which no pod could then assume.",
+            f"Its provider is trusted by the role {join_names(names, 6)}, which no pod could then assume.",
             "Delete those roles, or move their pods to Pod Identity, first.",
             PERMANENT,
         )

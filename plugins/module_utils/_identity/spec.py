@@ -11,6 +11,7 @@ from typing import Any
 from .._core.errors import InputError
 from .._core.tags import parse_tags, string_map
 from .._core.text import join_names
+from .._core.traits import REFUSE_BLANK
 from .._core.values import Json, JsonView, role_arn, text, text_set
 from .._iam.controllers.catalog import CONTROLLERS
 from .._iam.documents import parse_policy
@@ -20,27 +21,30 @@ POD_IDENTITY, IRSA = "pod_identity", "irsa"
 ROLE_ANNOTATION = "eks.amazonaws.com/role-arn"
 
 IDENTITY_OPTIONS: dict[str, Any] = {
-    "namespace": {"type": "str"},
-    "service_account": {"type": "str"},
+    "namespace": {"type": "str", **REFUSE_BLANK},
+    "service_account": {"type": "str", **REFUSE_BLANK},
     "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
     "method": {"type": "str", "choices": [POD_IDENTITY, IRSA], "default": POD_IDENTITY},
-    "preset": {"type": "list", "elements": "str", "aliases": ["presets"]},
-    "policies": {"type": "list", "elements": "str"},
-    "inline_policy": {"type": "raw"},
-    "role_arn": {"type": "str"},
-    "role_name": {"type": "str"},
+    "preset": {"type": "list", "elements": "str", "aliases": ["presets"], **REFUSE_BLANK},
+    "policies": {"type": "list", "elements": "str", **REFUSE_BLANK},
+    "inline_policy": {"type": "raw", "context": {"blank": "refused", "document": True}},
+    "role_arn": {"type": "str", **REFUSE_BLANK},
+    "role_name": {"type": "str", **REFUSE_BLANK},
     "path": {"type": "str"},
     "permissions_boundary": {"type": "str"},
     "tags": {"type": "dict", "aliases": ["resource_tags"]},
-    "target_role_arn": {"type": "str"},
+    "target_role_arn": {"type": "str", **REFUSE_BLANK},
     "disable_session_tags": {"type": "bool", "default": False},
     "create_service_account": {"type": "bool"},
     "service_account_labels": {"type": "dict"},
     "service_account_annotations": {"type": "dict"},
     "helm_release": {"type": "str"},
     "node_policies": {"type": "list", "elements": "str"},
+    "node_subnets": {"type": "list", "elements": "str", **REFUSE_BLANK},
     "node_cni_policy": {"type": "bool", "default": True},
 }
+# Of an option that lists identities.
+IDENTITIES_TRAITS: Json = {"options": IDENTITY_OPTIONS, "short": "preset", "most": 1000}
 
 _LONGEST_SUBJECT = 256
 _LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
@@ -71,6 +75,7 @@ class IdentitySpec:
     annotations: dict[str, str] = field(default_factory=dict)
     helm_release: str | None = None
     node_policies: tuple[str, ...] = ()
+    node_subnets: tuple[str, ...] = ()
     node_cni_policy: bool = True
 
     @property
@@ -146,6 +151,7 @@ def parse_identity(params: JsonView, defaults: JsonView | None = None) -> Identi
         annotations=string_map(params.get("service_account_annotations"), "service_account_annotations") or {},
         helm_release=text(params.get("helm_release")),
         node_policies=tuple(text_set(params.get("node_policies")) or ()),
+        node_subnets=tuple(text_set(params.get("node_subnets")) or ()),
         node_cni_policy=params.get("node_cni_policy") is not False,
     )
     if faults := [*_contradictions(wanted), *_metadata_faults(wanted)]:
@@ -186,8 +192,9 @@ def _contradictions(wanted: IdentitySpec) -> Iterator[str]:
     )
     if of_account and not wanted.create_service_account:
         yield f"Set create_service_account: true for {join_names(of_account)} to take effect."
-    if wanted.node_policies and not wanted.is_karpenter:
-        yield "node_policies goes with preset: karpenter."
+    for option in () if wanted.is_karpenter else ("node_policies", "node_subnets"):
+        if getattr(wanted, option):
+            yield f"{option} goes with preset: karpenter."
 
 
 def _metadata_faults(wanted: IdentitySpec) -> Iterator[str]:

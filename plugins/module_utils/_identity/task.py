@@ -5,15 +5,17 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from .._aws.expected import Expected
 from .._aws.lookup import find_cluster
-from .._aws.session import Aws, connect_aws
+from .._aws.session import Aws
+from .._aws.target import connect_aws
 from .._core.context import Context
 from .._core.errors import InputError, NodereadyError, ServiceError
 from .._core.options import validated
 from .._core.report import Ignore
 from .._core.values import Json, cluster_name, within
 from .batch import OVERLOOK, PURGE, PURGE_OURS, REPORT, Batch
-from .cluster import Assumed, ClusterView, usable_cluster
+from .cluster import ClusterView, usable_cluster
 from .spec import IDENTITY_OPTIONS, IdentitySpec, parse_identities, parse_identity
 
 
@@ -26,6 +28,8 @@ class Prediction:
     unlisted: list[str] = field(default_factory=list)
     # The ids of Karpenter's instances that a teardown ends.
     instances: list[str] = field(default_factory=list)
+    # The result of each listed identity, or None if they could not be read.
+    results: list[Json] | None = None
 
 
 def manage_identity(params: Json, context: Context) -> Json:
@@ -92,15 +96,15 @@ def predict_identities(
     *,
     purge: bool,
     ignore: Ignore,
-    assumed: Assumed,
+    expected: Expected,
 ) -> Prediction:
     """Return what eks_pod_identities would do, or raise all that it would refuse. `cluster` is None if it is new."""
-    return _predict(ClusterView(aws, name, cluster, assumed), wanted, PURGE if purge else REPORT, ignore)
+    return _predict(ClusterView(aws, name, cluster, expected), wanted, PURGE if purge else REPORT, ignore)
 
 
 def predict_identity_teardown(aws: Aws, name: str, *, ignore: Ignore) -> Prediction:
     """Return what eks_pod_identities with state: absent would do once the cluster has been deleted."""
-    return _predict(ClusterView(aws, name, None, Assumed()), [], PURGE_OURS, ignore)
+    return _predict(ClusterView(aws, name, None, Expected()), [], PURGE_OURS, ignore)
 
 
 def _predict(view: ClusterView, wanted: Sequence[IdentitySpec], others: str, ignore: Ignore) -> Prediction:
@@ -109,4 +113,4 @@ def _predict(view: ClusterView, wanted: Sequence[IdentitySpec], others: str, ign
     except ServiceError as error:
         view.aws.context.warn(f"The check of the pod identities was skipped. {error}")
         return Prediction()
-    return Prediction(batch.changes, batch.unlisted, batch.instances)
+    return Prediction(batch.changes, batch.unlisted, batch.instances, batch.results()[: len(wanted)])

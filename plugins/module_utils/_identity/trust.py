@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
 
-from .._aws.policies import listed
+from .._aws.policies import allows, listed
 from .._core.values import Json
 from .._iam.trust import STS_AUDIENCE, Home
 from .spec import IdentitySpec
@@ -30,7 +30,7 @@ def trust_gap(statements: Sequence[Json], wanted: IdentitySpec, home: Home, issu
         kind, principal, request = "Service", _POD_SERVICE, _pod_request(wanted, home)
         actions = ["sts:AssumeRole", *([] if wanted.disable_session_tags else ["sts:TagSession"])]
     for action in actions:
-        allowing = [each for each in statements if _allows(each, kind, principal, action)]
+        allowing = [each for each in statements if allows(each, action, kind, principal)]
         if not allowing:
             return f"does not allow {action} to {principal}"
         unmet = [_unmet(each, request) for each in allowing]
@@ -50,23 +50,17 @@ def _pod_request(wanted: IdentitySpec, home: Home) -> Request:
     return {**sent, "aws:sourceaccount": home.account}
 
 
-def _allows(statement: Json, kind: str, principal: str, action: str) -> bool:
-    named = statement.get("Principal")
-    names = [*listed(named.get(kind)), *listed(named.get("AWS"))] if isinstance(named, dict) else [named]
-    patterns = listed(statement.get("Action") or statement.get("NotAction"))
-    covered = any(fnmatchcase(action.lower(), each.lower()) for each in patterns) != ("NotAction" in statement)
-    return statement.get("Effect") == "Allow" and covered and (principal in names or "*" in names)
-
-
 def _unmet(statement: Json, request: Request) -> str | None:
     """Return the key of a condition that the request is known to fail."""
     for operator, tests in (statement.get("Condition") or {}).items():
         comparison = _COMPARISON.fullmatch(operator)
         for key, stated in tests.items():
             patterns = list(map(str, listed(stated)))
-            if not comparison or key.lower() not in request or any("${" in each for each in patterns):
+            # A token has no claim under another issuer's name.
+            is_known = key.lower() in request or key.endswith((":sub", ":aud"))
+            if not comparison or not is_known or any("${" in each for each in patterns):
                 continue
-            if (value := request[key.lower()]) is None:
+            if (value := request.get(key.lower())) is None:
                 met = bool(comparison["negated"]) or "IfExists" in operator or operator.startswith("ForAll")
             else:
                 wildcards = "Like" in operator or "Arn" in operator

@@ -11,6 +11,8 @@ from urllib.parse import urlencode
 
 from .._core.values import Json
 from .._core.wait import Deadline, retry
+from .._core.writes import require_cleared
+from . import kinds
 from .errors import KubeBusy, KubeConflict, KubeDenied, KubeError, KubeUnreachable
 from .protobuf import MEDIA_TYPE, stream_messages
 from .stream import BrokenList, stream_items
@@ -35,7 +37,7 @@ class KubeClient:
     """Talks to one API server until a deadline. It repeats reads through passing faults, and sends a write once."""
 
     def __init__(self, endpoint: Endpoint, deadline: Deadline, context_namespace: str = "") -> None:
-        self.server = endpoint.server
+        self.server, self.ca_pem = endpoint.server, endpoint.ca_pem or ""
         self.deadline = deadline
         # That of the kubeconfig's context, which helm uses when it is given none. No request here depends on it.
         self.context_namespace = context_namespace
@@ -147,7 +149,9 @@ class KubeClient:
 
         return self._read(path, attempt)
 
-    def dry_run(self, method: str, path: str, body: Json, headers: dict[str, str] | None = None, **query: str) -> Json:
+    def dry_run(
+        self, method: str, path: str, body: Json | list[Json], headers: dict[str, str] | None = None, **query: str
+    ) -> Json:
         """Put a write through admission without storing it, and return the object as admission left it."""
 
         def attempt() -> Json:
@@ -188,6 +192,10 @@ class KubeClient:
         timeout: float | None,
     ) -> tuple[int, Iterator[bytes]]:
         self.deadline.interrupts.check()
+        resource = kinds.resource_of(path)
+        creates = method == "POST" and "/" not in resource
+        if method != "GET" and not creates and not (query or {}).get("dryRun"):
+            require_cleared(f"{method} {resource}")
         encoded = urlencode({name: value for name, value in (query or {}).items() if value})
         return self._transport.send(
             method,

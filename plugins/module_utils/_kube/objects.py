@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 
 from .._core.text import one_line
 from .._core.values import JsonView, timestamp
-from .records import conditions
+from .kinds import Kind, custom_kind
+from .records import conditions, object_ref
 from .selectors import Selector
 
 EBS = "ebs.csi.aws.com"
@@ -75,17 +76,35 @@ class Event:
     message: str
     count: int = 1
     last_seen: float = 0.0
+    # Of a pod's event: the container that it is about, or ''.
+    container: str = ""
+    # The object as a finding names it.
+    about: str = ""
+    first_seen: float = 0.0
 
     @classmethod
     def parse(cls, raw: JsonView) -> Event:
         """Return the record of a core/v1 Event, with its message as one safe line."""
+        involved, series = raw.get("involvedObject", {}), raw.get("series") or {}
+        created = raw["metadata"].get("creationTimestamp")
         return cls(
             reason=raw.get("reason", ""),
-            subject=raw.get("involvedObject", {}).get("uid", ""),
+            subject=involved.get("uid", ""),
             message=one_line(raw.get("message", "")),
-            count=raw.get("count") or (raw.get("series") or {}).get("count") or 1,
-            last_seen=timestamp(raw.get("lastTimestamp") or raw["metadata"].get("creationTimestamp")),
+            count=raw.get("count") or series.get("count") or 1,
+            last_seen=timestamp(raw.get("lastTimestamp") or series.get("lastObservedTime") or created),
+            container=(involved.get("fieldPath") or "").partition("{")[2].removesuffix("}"),
+            about=object_ref(*(involved.get(key, "") for key in ("kind", "namespace", "name"))),
+            first_seen=timestamp(raw.get("firstTimestamp") or created),
         )
+
+
+def by_subject(events: Iterable[Event]) -> dict[str, list[Event]]:
+    """Return the events of each object, by its uid, the latest first."""
+    found: dict[str, list[Event]] = {}
+    for event in sorted(events, key=lambda each: -each.last_seen):
+        found.setdefault(event.subject, []).append(event)
+    return found
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,6 +126,42 @@ class ApiService:
             service=f"{service['namespace']}/{service['name']}" if service else "",
             available=state.get("status") != "False",
             reason=one_line(state.get("message") or state.get("reason", "")),
+        )
+
+    @property
+    def group(self) -> str:
+        """The API group that it serves."""
+        return self.name.partition(".")[2]
+
+
+@dataclass(frozen=True, slots=True)
+class Definition:
+    """Holds the kind that a CustomResourceDefinition defines, in the version that is read without a conversion."""
+
+    name: str
+    kind: Kind
+    # Whether its schema lets an object have status.conditions.
+    has_conditions: bool = True
+    # Whether another version than that one is served or stored.
+    is_converted: bool = False
+    deleting: bool = False
+
+    @classmethod
+    def parse(cls, raw: JsonView) -> Definition:
+        """Return the record of the API's object."""
+        spec, versions = raw["spec"], raw["spec"]["versions"]
+        served = [each for each in versions if each.get("served")]
+        version = max(served or versions, key=lambda each: bool(each.get("storage")))
+        schema = version.get("schema", {}).get("openAPIV3Schema", {})
+        status = schema.get("properties", {}).get("status", schema)
+        in_use = {*(each["name"] for each in served), *(raw.get("status", {}).get("storedVersions") or ())}
+        return cls(
+            name=raw["metadata"]["name"],
+            kind=custom_kind(spec, version["name"]),
+            has_conditions="conditions" in status.get("properties", {})
+            or bool(status.get("x-kubernetes-preserve-unknown-fields")),
+            is_converted=len(in_use) > 1,
+            deleting="deletionTimestamp" in raw["metadata"],
         )
 
 

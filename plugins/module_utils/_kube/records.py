@@ -9,13 +9,18 @@ from dataclasses import dataclass, field
 from .._core.text import one_line
 from .._core.values import JsonView, timestamp
 from . import kinds
-from .containers import worst_container
+from .containers import ContainerState, worst_container
 from .selectors import NodeTerm, Selector, Taint, Toleration, parse_node_terms, terms_match, untolerated
 
 SYSTEM_NAMESPACE = "kube-system"
 NODEGROUP_LABEL = "eks.amazonaws.com/nodegroup"
 HOSTNAME_LABEL = "kubernetes.io/hostname"
 CORDON_TAINT = Taint("node.kubernetes.io/unschedulable", "", "NoSchedule")
+# Stored format: the label of a node that a drain has cordoned.
+CORDON_LABEL = "nodeready.aws/cordoned"
+TEMPLATE_LABEL = "pod-template-hash"
+# Stored format: on a pod that a drain has taken out of its ReplicaSet, the TEMPLATE_LABEL that it had.
+DETACHED_ANNOTATION = "nodeready.aws/pod-template-hash"
 _AWS_IDENTITY_VOLUMES = ("aws-iam-token", "eks-pod-identity-token")
 _PRESSURES = ("MemoryPressure", "DiskPressure", "PIDPressure", "NetworkUnavailable")
 
@@ -23,6 +28,16 @@ _PRESSURES = ("MemoryPressure", "DiskPressure", "PIDPressure", "NetworkUnavailab
 def conditions(raw: JsonView) -> dict[str, JsonView]:
     """Return an object's status conditions by their type."""
     return {condition["type"]: condition for condition in raw.get("status", {}).get("conditions") or ()}
+
+
+def account_of(pod: JsonView) -> str:
+    """Return the name of a pod's service account."""
+    return str(pod["spec"].get("serviceAccountName") or pod["spec"].get("serviceAccount") or "default")
+
+
+def object_ref(kind: str, namespace: str, name: str) -> str:
+    """Return 'KIND/NAME' or 'KIND/NAMESPACE/NAME', as a finding names an object."""
+    return "/".join(filter(None, (kind, namespace, name)))
 
 
 def helm_release(metadata: JsonView) -> str:
@@ -50,6 +65,9 @@ class Node:
     cordoned_at: float = 0.0
     # The kubelet's, as 'MAJOR.MINOR', or '' if it has not said.
     version: str = ""
+    deleting: bool = False
+    # When it last turned Ready or stopped being so.
+    since: float = 0.0
 
     @classmethod
     def parse(cls, raw: JsonView) -> Node:
@@ -74,6 +92,8 @@ class Node:
             version=".".join(
                 re.findall(r"\d+", raw.get("status", {}).get("nodeInfo", {}).get("kubeletVersion", ""))[:2]
             ),
+            deleting="deletionTimestamp" in raw["metadata"],
+            since=timestamp(readiness.get("lastTransitionTime")),
         )
 
     @property
@@ -130,7 +150,7 @@ class Pod:
     ready: bool = False
     deleting: bool = False
     has_address: bool = False
-    # Why a container is not running, such as CrashLoopBackOff, or why the scheduler has not placed the pod.
+    # Why a container is not running, why the scheduler has not placed the pod, or why its kubelet has failed it.
     waiting_reason: str = ""
     waiting_message: str = ""
     placement: Placement = field(default_factory=Placement)
@@ -138,14 +158,15 @@ class Pod:
     # Whether IRSA or Pod Identity gave it AWS credentials of its own.
     has_aws_identity: bool = False
     uid: str = ""
-    # Of the container in the worst state: how often it was restarted, and how it last ended, such as 137 and OOMKilled.
-    restarts: int = 0
-    last_exit_code: int | None = None
-    last_exit_reason: str = ""
-    # For a container that runs again after several crashes, and is not ready: when it will have outlived its last run.
-    crashing_until: float = 0.0
+    # The one in the worst state.
+    container: ContainerState = field(default_factory=ContainerState)
     # When it last turned Ready or stopped being so, or else when it was created.
     since: float = 0.0
+    # Whether it is out of its ReplicaSet, and serves on until its successor is Ready.
+    detached: bool = False
+    # Whether its containers are meant to end, as those of a Job are.
+    is_batch: bool = False
+    service_account: str = "default"
 
     @classmethod
     def parse(cls, raw: JsonView) -> Pod:
@@ -156,6 +177,8 @@ class Pod:
         reason, message = container.waiting_reason, container.waiting_message
         if not reason and (scheduled := states.get("PodScheduled", {})).get("status") == "False":
             reason, message = scheduled.get("reason", ""), scheduled.get("message", "")
+        if status.get("phase") == "Failed" and status.get("reason"):
+            reason, message = status["reason"], status.get("message", "")
         volumes = spec.get("volumes") or ()
         return cls(
             namespace=metadata["namespace"],
@@ -169,18 +192,18 @@ class Pod:
             deleting="deletionTimestamp" in metadata,
             has_address=bool(status.get("podIP")),
             waiting_reason=reason,
-            waiting_message=one_line(message),
+            waiting_message=one_line(message, 900),
             placement=Placement.parse(spec),
             claims=tuple(
                 each["persistentVolumeClaim"]["claimName"] for each in volumes if "persistentVolumeClaim" in each
             ),
             has_aws_identity=any(each["name"] in _AWS_IDENTITY_VOLUMES for each in volumes),
             uid=metadata.get("uid", ""),
-            restarts=container.restarts,
-            last_exit_code=container.last_exit_code,
-            last_exit_reason=container.last_exit_reason,
-            crashing_until=container.crashing_until,
+            container=container,
             since=timestamp(states.get("Ready", {}).get("lastTransitionTime") or metadata.get("creationTimestamp")),
+            detached=DETACHED_ANNOTATION in (metadata.get("annotations") or {}),
+            is_batch=spec.get("restartPolicy", "Always") != "Always",
+            service_account=account_of(raw),
         )
 
     @property
@@ -196,9 +219,10 @@ class Pod:
 
 def controller_of(metadata: JsonView) -> tuple[str, str]:
     """Return the kind and name of a pod's controller, or ('', ''). A Deployment stands in for its ReplicaSet."""
+    detached = (metadata.get("annotations") or {}).get(DETACHED_ANNOTATION)
     for owner in metadata.get("ownerReferences") or ():
-        if owner.get("controller"):
-            suffix = f"-{(metadata.get('labels') or {}).get('pod-template-hash')}"
+        if owner.get("controller") or (detached and owner["kind"] == "ReplicaSet"):
+            suffix = f"-{detached or (metadata.get('labels') or {}).get(TEMPLATE_LABEL)}"
             if owner["kind"] == "ReplicaSet" and owner["name"].endswith(suffix):
                 return "Deployment", owner["name"].removesuffix(suffix)
             return owner["kind"], owner["name"]
@@ -230,6 +254,7 @@ class Workload:
     release: str = ""
     # Whether it is a StatefulSet whose rolling update replaces no pod while one is not Ready.
     updates_in_order: bool = False
+    service_account: str = "default"
 
     @classmethod
     def parse(cls, kind: str, raw: JsonView) -> Workload:
@@ -258,6 +283,7 @@ class Workload:
             updates_in_order=kind == "StatefulSet"
             and spec.get("podManagementPolicy") != "Parallel"
             and (spec.get("updateStrategy") or {}).get("type") != "OnDelete",
+            service_account=account_of({"spec": pod_spec}),
         )
 
     @property

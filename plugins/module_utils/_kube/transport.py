@@ -20,9 +20,9 @@ from .._core.text import sentence
 from .errors import KubeUnreachable, KubeUntrusted
 
 _CONNECT_SECONDS = 4.0
-_CONNECTIONS = 16
+_CONNECTIONS = 32
 _CHUNK_BYTES = 1 << 20
-_CERTIFICATE = re.compile(r"^-----BEGIN CERTIFICATE-----[\s\w+/=]*-----END CERTIFICATE-----", re.MULTILINE | re.ASCII)
+CERTIFICATE = re.compile(r"^-----BEGIN CERTIFICATE-----[\s\w+/=]*-----END CERTIFICATE-----", re.MULTILINE | re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -153,7 +153,7 @@ def _tls_context(endpoint: Endpoint) -> ssl.SSLContext:
             context.check_hostname = False
             context.verify_mode = ssl.CERT_NONE
         elif endpoint.ca_pem:
-            if not (certificates := _CERTIFICATE.findall(endpoint.ca_pem)):
+            if not (certificates := CERTIFICATE.findall(endpoint.ca_pem)):
                 raise ValueError("the certificate authority holds no PEM certificate")
             context.load_verify_locations(cadata="\n".join(certificates))
         else:

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .._core.errors import InputError
-from .._core.secrets import scrub
 from .._core.values import Json
 from .._kube.kubeconfig.parser import SECTIONS
 
@@ -104,6 +103,13 @@ def without_access(document: Json, arn: str, context: str | None) -> Json:
     return updated
 
 
+def own_clusters(document: Json) -> list[str]:
+    """Return the ARNs of the clusters that this collection's contexts lead to."""
+    bodies = filter(_is_ours, map(_body, document.get("contexts") or []))
+    names = {str(each.get("cluster")).removeprefix(USER_PREFIX) for each in bodies}
+    return sorted(name for name in names if name.startswith("arn:"))
+
+
 def is_empty(document: Json) -> bool:
     """Return whether the document holds nothing but its apiVersion and kind."""
     return not any(value for key, value in document.items() if key not in ("apiVersion", "kind"))
@@ -112,13 +118,10 @@ def is_empty(document: Json) -> bool:
 def outline(document: Json) -> Json:
     """Return what a diff may show: names and servers, and no credential of any user."""
 
-    def shown(key: str, value: object) -> str:
-        return scrub(str(value)) if key == "server" else str(value)  # A URL can hold a password.
-
     def by_name(section: str, *members: str) -> Json:
         names = (str(item.get("name")) for item in document.get(section) or [])
         return {
-            name: {key: shown(key, value) for key, value in entry(document, section, name).items() if key in members}
+            name: {key: str(value) for key, value in entry(document, section, name).items() if key in members}
             for name in names
         }
 

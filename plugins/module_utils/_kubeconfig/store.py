@@ -2,26 +2,21 @@
 
 from __future__ import annotations
 
-import contextlib
-import fcntl
 import os
 import stat
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 from .._core.errors import InputError, NodereadyError
+from .._core.files import PRIVATE_MODE, locked, replace_file
 from .._core.values import Json
-from .._core.wait import Deadline, retry
+from .._core.wait import Deadline
 from .._core.yaml_writer import dump
 from .._kube.kubeconfig.entry import read_bounded
 from .document import parse
 from .entries import is_empty
 from .location import one_file, require_chmod, require_replaceable
-
-_MODE = 0o600
-# Characters of the file's name that go into its draft's, which must not get too long.
-_DRAFT_NAME = 60
 
 
 @dataclass(frozen=True)
@@ -45,7 +40,7 @@ def edit_file(path: str, change: Callable[[Json], Json], deadline: Deadline, *, 
         if check_mode or not edit.changed:
             return edit
         target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with _locked(target.parent, deadline):
+        with locked(target.parent, deadline):
             edit = _plan(target, change, add)  # Another run may have written in the meantime.
             if edit.changed:
                 _apply(target, edit, keep_file=os.path.islink(path))
@@ -85,46 +80,8 @@ def _mode_of(target: Path, add: bool) -> int | None:
 def _apply(target: Path, edit: Edit, *, keep_file: bool) -> None:
     """Write the document, delete a file that is left empty, or only make the file private."""
     if edit.after == edit.before:
-        target.chmod(_MODE)
+        target.chmod(PRIVATE_MODE)
     elif is_empty(edit.after) and not keep_file:
         target.unlink()
     else:
-        _replace(target, dump(edit.after))
-
-
-def _replace(target: Path, content: bytes) -> None:
-    # Under the lock one name is enough, and the next run clears what a killed one left.
-    draft = target.with_name(f".{target.name[:_DRAFT_NAME]}.nodeready")
-    draft.unlink(missing_ok=True)
-    try:
-        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, _MODE)) as file:
-            if target.exists():
-                # Under become, the file must stay its owner's.
-                with contextlib.suppress(PermissionError):
-                    os.fchown(file.fileno(), target.stat().st_uid, target.stat().st_gid)
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
-
-
-@contextlib.contextmanager
-def _locked(directory: Path, deadline: Deadline) -> Iterator[None]:
-    """Lock the directory, since the file gets replaced and a lock file would outlive a killed run."""
-    handle = os.open(directory, os.O_RDONLY)
-    try:
-        try:
-            retry(
-                lambda: fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB),
-                deadline,
-                lambda error: deadline.seconds if isinstance(error, BlockingIOError) else 0.0,
-            )
-        except BlockingIOError as error:
-            raise NodereadyError(f"Another process keeps {directory} locked, so nothing was written.") from error
-        except OSError:
-            pass  # NFS cannot lock a directory. The replacement is still atomic.
-        yield
-    finally:
-        os.close(handle)
+        replace_file(target, dump(edit.after))

@@ -6,14 +6,29 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from .._aws.lookup import find_cluster, require_cluster
-from .._aws.session import Aws, connect_aws
+from .._aws.session import Aws
+from .._aws.target import connect_aws
 from .._aws.token import Token, authenticator_id
 from .._core.context import Context
+from .._core.diffs import about
 from .._core.errors import InputError, NodereadyError
+from .._core.secrets import remember
 from .._core.values import Json, cluster_name, text
+from .._kube.kubeconfig.entry import read_bounded
 from .._kube.kubeconfig.source import Form, form_of
 from .credentials import exec_user, needs_token, token_to_embed
-from .entries import USER_PREFIX, Access, entry, is_foreign, leads_to, outline, with_access, without_access
+from .document import parse
+from .entries import (
+    USER_PREFIX,
+    Access,
+    entry,
+    is_foreign,
+    leads_to,
+    outline,
+    own_clusters,
+    with_access,
+    without_access,
+)
 from .location import SeveralFiles, one_file
 from .store import edit_file
 
@@ -31,6 +46,8 @@ class _KubeconfigSpec:
 def manage_kubeconfig(params: Json, context: Context) -> Json:
     """Add the cluster to a kubeconfig or remove it, or return a kubeconfig of its own."""
     path = params["path"]
+    if path and form_of(path) is not Form.PATH:
+        remember(path)  # It is refused below, and the result repeats the options.
     present = params["state"] == "present"
     file = _file_of(path, present) if path else None
     name, aws = cluster_name(params["cluster_name"]), connect_aws(params, context)
@@ -50,11 +67,6 @@ def manage_kubeconfig(params: Json, context: Context) -> Json:
     if not _has_endpoint(cluster):
         raise NodereadyError(f"Cluster {name} is {cluster['status']} and has no Kubernetes endpoint.")
     return _add(context, _Addition(aws, cluster, wanted), file)
-
-
-def masked_values(params: Json, values: set[str]) -> set[str]:
-    """Also mask a path that is none. Ansible returns the options with the result, and it may hold a credential."""
-    return values | {params["path"]} if params["path"] and form_of(params["path"]) is not Form.PATH else values
 
 
 def predict_kubeconfig(
@@ -171,5 +183,14 @@ def _file_of(path: str, present: bool) -> str | None:
 def _edit(context: Context, path: str, change: _Change, *, add: bool) -> tuple[Json, Json]:
     """Return the document as it was, and the task's result."""
     edit = edit_file(path, change, context.deadline, check_mode=context.check_mode, add=add)
-    diff = {"diff": {"before": outline(edit.before), "after": outline(edit.after)}} if edit.changed else {}
+    sides = {"before": outline(edit.before), "after": outline(edit.after)}
+    diff = {"diff": about(f"kubeconfig {path}", sides)} if edit.changed else {}
     return edit.before, {"changed": edit.changed, "path": path, **diff}
+
+
+def clusters_in(path: str) -> list[str]:
+    """Return the ARNs of the clusters that this collection has written to a kubeconfig. A bad file has none."""
+    try:
+        return own_clusters(parse(read_bounded(one_file(path)), path))
+    except (InputError, OSError):
+        return []

@@ -1,4 +1,4 @@
-"""The EC2 and IAM reads behind node groups. Groups that ask the same question share one call."""
+"""The reads of other services than EKS behind node groups. Groups that ask the same question share one call."""
 
 from __future__ import annotations
 
@@ -7,15 +7,19 @@ from math import inf
 from typing import TypeVar
 
 from .._aws.access_entries import StaleEntry, find_stale_entry
+from .._aws.ebs import default_ebs_key
 from .._aws.errors import AwsError, AwsNotFound
+from .._aws.instance_types import read_offerings
 from .._aws.principals import read_principal
 from .._aws.routes import Routing
 from .._aws.session import Aws
+from .._aws.vcpus import Vcpus, read_vcpus
 from .._aws.vpc import read_routing, read_subnets
 from .._core.cache import Cache
 from .._core.values import Json
 from .._core.wait import Deadline
 from .preflight.role import RolePolicies
+from .releases import Release, read_release
 from .spec.images import Machine
 from .spec.launch_templates import DEFAULT, LaunchTemplate, LaunchTemplateRef
 
@@ -25,12 +29,13 @@ _FILTER_VALUES = 200
 
 
 class Account:
-    """Reads EC2 and IAM for all node groups of a task, and caches the replies that several of them need."""
+    """Reads for all node groups of a task, and caches the replies that several of them need."""
 
     def __init__(self, aws: Aws, deadline: Deadline) -> None:
         self._aws = aws
         self._deadline = deadline
         self._answers = Cache(deadline.clock)
+        self._new_vcpus: dict[str, int] = {}
 
     def template(self, ref: LaunchTemplateRef) -> LaunchTemplate | None:
         """Return the launch template version that `ref` names, or None if there is none."""
@@ -52,6 +57,27 @@ class Account:
                 return None
 
         return self._once(("image", image_id), read)
+
+    def release(self, ami_type: str, version: str, name: str | None = None) -> Release | None:
+        """Return a release of AWS's image, or else the newest. All groups of a task get the same answer."""
+        return self._once(
+            ("release", ami_type, version, name), lambda: read_release(self._aws, ami_type, version, name)
+        )
+
+    def scaling_group(self, group: Json) -> Json | None:
+        """Return a node group's Auto Scaling group, or None if it has none yet."""
+        names = [each["name"] for each in (group.get("resources") or {}).get("autoScalingGroups") or ()]
+
+        def read(**which: object) -> dict[str, Json]:
+            found = self._aws.items("autoscaling", "DescribeAutoScalingGroups", "AutoScalingGroups", **which)
+            return {each["AutoScalingGroupName"]: each for each in found}
+
+        if not names:
+            return None
+        tag = f"kubernetes.io/cluster/{group['clusterName']}"
+        listed = self._once(("scaling groups", tag), lambda: read(Filters=_filter("tag-key", [tag])))
+        # One that this task has made is newer than the list.
+        return listed.get(names[0]) or read(AutoScalingGroupNames=names).get(names[0])
 
     def security_groups(self, ids: Sequence[str]) -> list[Json]:
         """Return those of the security groups that exist."""
@@ -103,6 +129,20 @@ class Account:
     def free_plan_types(self) -> list[str] | None:
         """Return the only instance types that launch if the account is on the Free plan, or else None."""
         return self._once("free plan", self._read_free_plan)
+
+    def vcpus_after(self, group: str, needed: int) -> tuple[Vcpus, int]:
+        """Note what a new group needs. Return the quota's use, and what the task's new groups so far need together."""
+        self._new_vcpus[group] = needed
+        return self._once("vcpus", lambda: read_vcpus(self._aws)), sum(list(self._new_vcpus.values()))
+
+    def offerings(self, zones: Sequence[str], instance_types: Sequence[str]) -> dict[str, set[str]]:
+        """Return, by instance type, those of the zones that offer it."""
+        question = ("offerings", *zones, *instance_types)
+        return self._once(question, lambda: read_offerings(self._aws, zones, instance_types))
+
+    def default_volume_key(self) -> str | None:
+        """Return the ARN of the key with which EBS encrypts by default, if that is the customer's."""
+        return self._once("default key", lambda: default_ebs_key(self._aws))
 
     def has_key_pair(self, name: str) -> bool:
         """Return whether EC2 has an SSH key of this name."""

@@ -8,12 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 from .._core.errors import NodereadyError
 from .._core.findings import ERROR, WARNING
-from .._core.report import Report
-from .._core.text import join_names
+from .._core.report import FindingResult, Report
 from .._core.values import Json, given
-from .._kube.records import NODEGROUP_LABEL
 from .plan.steps import group_result
-from .replace.evictable import CORDON_LABEL
 from .spec.nodegroup import NodegroupSpec
 from .spec.scaling import desired_size
 
@@ -35,7 +32,7 @@ _ALWAYS: Mapping[str, Any] = {
 
 
 @dataclass(frozen=True)
-class Outcome:
+class GroupOutcome:
     """Holds what happened to one node group: its return value, whether it changed, and any error."""
 
     # Under the task's name. The result's nodegroup_name is that in EKS.
@@ -66,25 +63,19 @@ def describe(group: Mapping[str, Any] | None, health: GroupHealth | None) -> Jso
     return {**facts, "nodes_checked": True, "nodes": counts}
 
 
-def findings_of(reports: Iterable[Report]) -> list[Json]:
+def findings_of(reports: Iterable[Report]) -> list[FindingResult]:
     """Return the reports' findings, errors first. Of two with the same code and object, the first is kept."""
-    found: dict[tuple[str, str], Json] = {}
+    found: dict[tuple[str, str], FindingResult] = {}
     for finding in (finding for report in reports for finding in report.findings_result()):
         found.setdefault((finding["code"], finding["object"]), finding)
     return sorted(found.values(), key=lambda finding: finding["severity"] != "error")
 
 
 def warnings_of(name: str, reports: Iterable[Report], health: GroupHealth | None, *, failed: bool) -> list[str]:
-    """Return a group's warnings: those of its checks, cordons that a drain left, and lasting health problems."""
+    """Return a group's warnings: those of its checks, and lasting health problems."""
     lines = [line for report in reports for line in report.warning_lines()]
     if health is None:
         return lines
-    if left := [node.name for node in health.nodes or () if node.cordoned and CORDON_LABEL in node.labels]:
-        ours = f"-l {CORDON_LABEL},{NODEGROUP_LABEL}={name}"
-        lines.append(
-            f"Node {join_names(left)} of node group {name} is cordoned by a replacement that has not finished. Run "
-            f"that task again, or give it up: kubectl uncordon {ours}; kubectl label nodes {ours} {CORDON_LABEL}-"
-        )
     report = health.report
     if report.ready:
         return lines + report.warning_lines()

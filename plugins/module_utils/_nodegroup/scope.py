@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from math import inf
 
+from .._aws.expected import Expected
 from .._aws.lookup import find_nodegroup, require_cluster
 from .._aws.session import Aws
 from .._core.cache import Cache
@@ -16,7 +17,6 @@ from .._kube.errors import KubeUnreachable
 from .account import Account
 from .replace.group_pods import GroupPods
 from .replace.recovery import Recovery
-from .spec.assumed import Assumed
 from .spec.naming import generation_of, generations
 from .watch.roll_records import read_records
 
@@ -28,11 +28,11 @@ class Scope:
     """
 
     def __init__(
-        self, context: Context, aws: Aws, cluster: Json, assumed: Assumed | None = None, *, exists: bool = True
+        self, context: Context, aws: Aws, cluster: Json, expected: Expected | None = None, *, exists: bool = True
     ) -> None:
         self.aws = aws
         self.cluster = cluster
-        self.assumed = assumed
+        self.expected = expected
         self.exists = exists
         self.name: str = cluster["name"]
         self.account = Account(aws, context.deadline)
@@ -84,13 +84,13 @@ class Scope:
         return generations(name, filter(None, map(self.describe, [name, *derived]))) if derived or always else []
 
 
-def assumed_scope(context: Context, aws: Aws, name: str, cluster: Json | None, assumed: Assumed) -> Scope:
+def expected_scope(context: Context, aws: Aws, name: str, cluster: Json | None, expected: Expected) -> Scope:
     """Return the scope of the cluster as earlier tasks will leave it."""
     live = cluster if cluster and cluster["status"] != "DELETING" else None
     arn = f"arn:{aws.partition}:eks:{aws.region}:{aws.identity()['Account']}:cluster/{name}" if live is None else ""
-    planned = {**(live or {"name": name, "arn": arn, "status": "CREATING", "version": None}), **assumed.cluster}
+    planned = {**(live or {"name": name, "arn": arn, "status": "CREATING", "version": None}), **expected.cluster}
     return Scope(
-        context, aws, planned, assumed, exists=live is not None and live["status"] not in ("CREATING", "PENDING")
+        context, aws, planned, expected, exists=live is not None and live["status"] not in ("CREATING", "PENDING")
     )
 
 

@@ -8,15 +8,14 @@ from itertools import chain
 
 from .._aws.errors import AwsDenied
 from .._aws.lookup import all_nodegroups, require_cluster
-from .._aws.session import connect_aws
+from .._aws.target import connect_aws
 from .._core.context import Context
 from .._core.errors import InputError, NodereadyError
 from .._core.parallel import parallel_map
-from .._core.values import Json, names, text
+from .._core.values import Json, names
 from .batch import converge_groups, require_distinct
-from .outcome import Outcome, describe, findings_of
+from .outcome import GroupOutcome, describe, findings_of
 from .scope import Scope
-from .spec.assumed import Assumed
 from .spec.naming import playbook_name
 from .spec.nodegroup import BatchOptions, Defaults, NodegroupSpec, parse_nodegroup
 from .template.own import OwnTemplate
@@ -41,7 +40,11 @@ def manage_nodegroups(params: Json, context: Context) -> Json:
     """Check every listed group, then converge them side by side."""
     groups = _parse_all(params)
     options = BatchOptions(Defaults.parse(params), params["wait"], params["purge"], tuple(params["ignore"] or ()))
-    outcomes = _converge(params, context, groups, options)
+    return batch_result(_converge(params, context, groups, options))
+
+
+def batch_result(outcomes: list[GroupOutcome]) -> Json:
+    """Return the result of eks_nodegroups, or raise with it if a group has failed."""
     diffs = [outcome.result.pop("diff") for outcome in outcomes if "diff" in outcome.result]
     result = {
         "changed": any(outcome.changed for outcome in outcomes),
@@ -51,9 +54,7 @@ def manage_nodegroups(params: Json, context: Context) -> Json:
     failed = [outcome for outcome in outcomes if outcome.error]
     if failed:
         held = ["No group was changed."] if any(outcome.held_back for outcome in outcomes) else []
-        raise NodereadyError(
-            "\n".join([*(named_failure(each.spec.name, each.error) for each in failed), *held]), **result
-        )
+        raise NodereadyError("\n".join([*(f"{each.spec.name}: {each.error}" for each in failed), *held]), **result)
     return result
 
 
@@ -86,11 +87,10 @@ def describe_nodegroups(params: Json, context: Context) -> Json:
     return {"nodegroups": described}
 
 
-def _converge(params: Json, context: Context, groups: list[NodegroupSpec], options: BatchOptions) -> list[Outcome]:
+def _converge(params: Json, context: Context, groups: list[NodegroupSpec], options: BatchOptions) -> list[GroupOutcome]:
     require_distinct(groups)
-    if not (name := text(params["cluster_name"])):
-        raise InputError("cluster_name is empty.")
-    return converge_groups(connect_aws(params, context), name, groups, options, Assumed.parse(params.get("assume")))
+    name = params["cluster_name"].strip()
+    return converge_groups(connect_aws(params, context), name, groups, options)
 
 
 def _parse_all(params: Json) -> list[NodegroupSpec]:
@@ -100,7 +100,7 @@ def _parse_all(params: Json) -> list[NodegroupSpec]:
         try:
             spec = parse_nodegroup(item)
         except InputError as error:
-            problems.append(named_failure(item["name"], error))
+            problems.append(f"{item['name']}: {error}")
         else:
             groups.append(replace(spec, ignore=(*spec.ignore, *(params["ignore"] or ()))))
     if problems:
@@ -108,12 +108,7 @@ def _parse_all(params: Json) -> list[NodegroupSpec]:
     return groups
 
 
-def named_failure(name: str, error: NodereadyError | None) -> str:
-    """Return the error's message, with the group's name in front unless its first line has it."""
-    return str(error) if f"group {name} " in str(error).partition("\n")[0] else f"Node group {name}: {error}"
-
-
-def _item(outcome: Outcome) -> Json:
+def _item(outcome: GroupOutcome) -> Json:
     if outcome.error:
         message = str(outcome.error)
     elif outcome.held_back:

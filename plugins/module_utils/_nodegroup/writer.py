@@ -12,7 +12,8 @@ from .._core.errors import NodereadyError, ServiceError, WaitTimeout
 from .._core.steps import Step
 from .._core.values import Json
 from .._core.wait import AWS_POLL_SECONDS, Pending, retry, wait_for
-from .plan.planner import Planner
+from .._core.writes import Clearance
+from .plan.planner import GroupPlanner
 from .plan.steps import CONFIGURE, CREATE, DELETE, ROLL, TAG, UNTAG
 from .scope import Scope
 from .spec.launch_templates import UNWRITTEN
@@ -36,11 +37,13 @@ class Writer:
         context: Context,
         scope: Scope,
         waiter: GroupWaiter,
+        clearance_for: Callable[[Step], Clearance],
         own: OwnTemplate | None = None,
         before_launch: Callable[[], None] = lambda: None,
     ) -> None:
         self._context, self._scope, self._waiter, self._own = context, scope, waiter, own
         self._name, self._before_launch = waiter.name, before_launch
+        self._clearance_for = clearance_for
         self.sent: list[Step] = []
         self.changed = False
         self._unanswered: Step | None = None
@@ -88,14 +91,14 @@ class Writer:
 
         self._until_accepted(attempt)
 
-    def begin_update(self, planner: Planner) -> None:
+    def begin_update(self, planner: GroupPlanner) -> None:
         """Send the first update if the group is idle. `update` waits for it, and sends the rest."""
         group = self._waiter.group
         steps = planner.update(group).steps if group and group["status"] not in BUSY else ()
         if steps and (reply := self._send_unless_busy(steps[0])) is not None:
             self._begun = steps[0], reply
 
-    def update(self, planner: Planner, *, wait: bool) -> None:
+    def update(self, planner: GroupPlanner, *, wait: bool) -> None:
         """Send updates until none is needed. Plan again before each, since an autoscaler or another run may act."""
         waiter = self._waiter
         if self._begun:
@@ -119,7 +122,7 @@ class Writer:
                 return
             self._confirm(planner, step, reply)
 
-    def _confirm(self, planner: Planner, step: Step, reply: Json) -> None:
+    def _confirm(self, planner: GroupPlanner, step: Step, reply: Json) -> None:
         if "update" in reply:
             self._waiter.until_updated(reply["update"]["id"])
         if "scalingConfig" in step.request:
@@ -128,12 +131,13 @@ class Writer:
 
         def shown(group: Json) -> bool:
             left = planner.update(group)
-            # A roll's line counts the nodes, so it changes with the group's size while the roll is still not shown.
-            return not left.does(ROLL) if step.operation == ROLL else set(step.lines).isdisjoint(left.lines)
+            again = [each for each in left.steps if each.operation == step.operation]
+            # Someone else may have changed another setting meanwhile.
+            return not again or (step.operation != ROLL and _settings(step).isdisjoint(_settings(again[0])))
 
         self._waiter.until_shown(shown, step.summary)
 
-    def _join(self, planner: Planner) -> bool:
+    def _join(self, planner: GroupPlanner) -> bool:
         try:
             return self._waiter.until_idle()
         except UpdateFailed as error:
@@ -165,6 +169,7 @@ class Writer:
         )
 
     def _send(self, step: Step) -> Json:
+        clearance = self._clearance_for(step)
         if step.operation in (TAG, UNTAG):
             named = {"resourceArn": (self._waiter.group or {})["nodegroupArn"]}
         else:
@@ -175,11 +180,12 @@ class Writer:
         if is_new and self._own:
             request = {**request, "launchTemplate": self._own.publish()}
         try:
-            reply = retry(
-                lambda: write_eks(self._scope.aws, step.operation, **named, **request),
-                self._context.deadline,
-                lambda error: CATCH_UP_SECONDS * (is_new and _misses_template(error)),
-            )
+            with clearance.sending():
+                reply = retry(
+                    lambda: write_eks(self._scope.aws, step.operation, **named, **request),
+                    self._context.deadline,
+                    lambda error: CATCH_UP_SECONDS if is_new and _misses_template(error) else 0.0,
+                )
         except ServiceError as error:
             if error.maybe_applied:
                 self.changed, self._unanswered = True, step
@@ -196,3 +202,9 @@ def _misses_template(error: Exception) -> bool:
     detail = error.detail.lower() if isinstance(error, AwsError) else ""
     is_missing = any(words in detail for words in ("not be found", "not found", "does not exist"))
     return is_missing and ("launch template" in detail or "security group" in detail)
+
+
+def _settings(step: Step) -> set[str]:
+    """Return each value that a step sends, with its place in the request."""
+    members = {name: value if isinstance(value, dict) else {"": value} for name, value in step.request.items()}
+    return {repr((name, *setting)) for name, value in members.items() for setting in value.items()}

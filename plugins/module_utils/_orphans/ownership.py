@@ -8,8 +8,12 @@ from dataclasses import dataclass, field
 from .._aws.tag_lists import tags_of
 from .._core.values import Json, JsonView
 
-# Stored format: the tag of a volume that is deleted once the cluster that it names has gone.
+# Stored format: the tag of a volume or a security group that is deleted once the cluster that it names has gone.
 MARK_TAG = "nodeready.aws/delete-with"
+# EKS puts it on the cluster's security group, and nobody else can.
+EKS_TAG = "aws:eks:cluster-name"
+# Auto Mode puts it on what it makes, and so does Karpenter on its instances and their interfaces.
+AUTO_MODE_TAG = "eks:eks-cluster-name"
 CLAIM_TAGS = ("CSIVolumeName", "kubernetes.io/created-for/pv/name")
 BALANCERS, TARGET_GROUPS, INTERFACES, GROUPS, VOLUMES = KINDS = (
     "load_balancers",
@@ -42,11 +46,17 @@ def is_balancer_of(cluster: str, tags: Mapping[str, str]) -> bool:
     return in_tree or tags.get("elbv2.k8s.aws/cluster") == cluster
 
 
+def is_auto_modes(cluster: str, raw: JsonView) -> bool:
+    """Return whether an instance, an interface or a security group is Auto Mode's, and so goes with the cluster."""
+    is_managed = "GroupName" in raw or raw.get("Operator", {}).get("Managed")
+    return bool(is_managed) and tags_of(raw).get(AUTO_MODE_TAG) == cluster
+
+
 def is_group_of(cluster: str, raw: JsonView) -> bool:
     """Return whether a security group is the one that EKS made, or that of one of the cluster's load balancers."""
     tags = tags_of(raw)
     in_tree = tags.get(f"kubernetes.io/cluster/{cluster}") == "owned" and raw["GroupName"].startswith("k8s-elb-")
-    return in_tree or cluster in (tags.get("elbv2.k8s.aws/cluster"), tags.get("aws:eks:cluster-name"))
+    return in_tree or cluster in (tags.get("elbv2.k8s.aws/cluster"), tags.get(EKS_TAG))
 
 
 def is_interface_of(cluster: str, raw: JsonView, groups: set[str]) -> bool:
@@ -59,9 +69,13 @@ def is_interface_of(cluster: str, raw: JsonView, groups: set[str]) -> bool:
 def is_volume_of(name: str, raw: JsonView) -> bool:
     """Return whether a volume was made for a claim of a cluster of this name, which may be an earlier one."""
     tags = tags_of(raw)
-    named = name in map(tags.get, ("KubernetesCluster", "ebs.csi.aws.com/cluster-name", "eks:eks-cluster-name"))
-    for_claim = any(key in tags for key in CLAIM_TAGS)
-    return for_claim and (named or tags.get(f"kubernetes.io/cluster/{name}") == "owned")
+    return any(key in tags for key in CLAIM_TAGS) and names_cluster(name, tags)
+
+
+def names_cluster(name: str, tags: Mapping[str, str]) -> bool:
+    """Return whether the tags that an EBS driver gives a volume or a snapshot name this cluster."""
+    named = name in map(tags.get, ("KubernetesCluster", "ebs.csi.aws.com/cluster-name", AUTO_MODE_TAG))
+    return named or tags.get(f"kubernetes.io/cluster/{name}") == "owned"
 
 
 def is_newer(volume: Orphan, cluster: JsonView) -> bool:

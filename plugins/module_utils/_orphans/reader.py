@@ -23,25 +23,28 @@ class NetworkParts(NamedTuple):
     """Pairs what a cluster has made in a VPC with the interfaces that go by themselves."""
 
     orphans: list[Orphan]
-    # The descriptions of those in its security groups whose load balancer goes, or has gone.
+    # The descriptions of those whose load balancer has gone, or goes, as Auto Mode's do with the cluster.
     lingering: list[str]
 
 
 @dataclass(frozen=True)
 class OrphanReader:
-    """Reads for one cluster, in one VPC or in all."""
+    """Reads for one cluster, in some VPCs, or with none in all."""
 
     aws: Aws
     cluster: str
-    vpc_id: str | None = None
+    vpc_ids: tuple[str, ...] = ()
 
     def network_parts(self) -> NetworkParts:
         """Return the load balancers, target groups, leaked interfaces and security groups, in an order of deletion."""
         listed = self._list_balancers()
         balancers = self._own_balancers(listed)
         going = [each.raw for each in balancers if not each.held]
-        staying = [raw for found in listed.values() for raw in found if raw not in going]
+        others = [raw for raw in listed["elbv2"] if raw not in (each.raw for each in balancers)]
+        automatic = self._own("elbv2", others, "LoadBalancerArn", "ResourceArns", of_auto_mode=True)
+        staying = [raw for found in listed.values() for raw in found if raw not in (*going, *automatic)]
         rest, lingering = self._interfaces_and_groups(staying)
+        lingering += map(ownership.interface_description, automatic)
         return NetworkParts([*balancers, *self._target_groups(staying), *rest], lingering)
 
     def load_balancers(self) -> list[Orphan]:
@@ -73,8 +76,10 @@ class OrphanReader:
             held = _used_by([names[each] for each in raw.get("LoadBalancerArns") or () if each in names])
             yield Orphan(TARGET_GROUPS, raw["TargetGroupName"], "elbv2", "DeleteTargetGroup", named, raw, held)
 
-    def _own(self, service: str, listed: list[Json], member: str, option: str) -> list[Json]:
-        by_id = {raw[member]: raw for raw in listed if self.vpc_id in (None, ownership.vpc_of(raw))}
+    def _own(
+        self, service: str, listed: list[Json], member: str, option: str, *, of_auto_mode: bool = False
+    ) -> list[Json]:
+        by_id = {raw[member]: raw for raw in listed if not self.vpc_ids or ownership.vpc_of(raw) in self.vpc_ids}
 
         def tags(ids: list[str]) -> list[Json]:
             try:
@@ -82,17 +87,22 @@ class OrphanReader:
             except AwsNotFound:  # One of them has just gone.
                 return [each for one in ids for each in tags([one])] if ids[1:] else []
 
+        def is_own(found: Mapping[str, str]) -> bool:
+            if of_auto_mode:
+                return found.get(ownership.AUTO_MODE_TAG) == self.cluster
+            return ownership.is_balancer_of(self.cluster, found)
+
         ids = list(by_id)
         batches = [ids[start : start + _TAGS_AT_ONCE] for start in range(0, len(ids), _TAGS_AT_ONCE)]
         return [
             by_id[each.get("ResourceArn") or each[member]]
             for batch in parallel_map(tags, batches)
             for each in batch
-            if ownership.is_balancer_of(self.cluster, tags_of(each))
+            if is_own(tags_of(each))
         ]
 
     def _interfaces_and_groups(self, staying: list[Json]) -> tuple[list[Orphan], list[str]]:
-        aws, where = self.aws, inside(self.vpc_id) if self.vpc_id else []
+        aws, where = self.aws, inside(*self.vpc_ids) if self.vpc_ids else []
         groups = aws.items("ec2", "DescribeSecurityGroups", "SecurityGroups", Filters=where)
         own = {raw["GroupId"]: raw for raw in groups if ownership.is_group_of(self.cluster, raw)}
         balancers = {
@@ -124,6 +134,17 @@ class OrphanReader:
             held = _used_by(users[name]), not set(users[name]).isdisjoint(balancers.values())
             found.append(Orphan(GROUPS, name, "ec2", "DeleteSecurityGroup", {"GroupId": name}, raw, *held))
         return found, lingering
+
+    def proven_vpcs(self) -> tuple[str, ...]:
+        """Return the VPCs that an EKS cluster of this name was in: those with its own or a marked security group."""
+        marks = (tagged({key: self.cluster}) for key in (ownership.EKS_TAG, MARK_TAG))
+        found = (self.aws.items("ec2", "DescribeSecurityGroups", "SecurityGroups", Filters=each) for each in marks)
+        return tuple(sorted({group["VpcId"] for groups in found for group in groups}))
+
+    def balancer_groups(self) -> list[Orphan]:
+        """Return the security groups of the cluster's load balancers."""
+        found = self._interfaces_and_groups([])[0]
+        return [each for each in found if each.kind == GROUPS and ownership.EKS_TAG not in tags_of(each.raw)]
 
     def marked_volumes(self) -> list[Orphan]:
         """Return the volumes that were marked while the cluster existed."""

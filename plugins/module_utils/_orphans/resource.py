@@ -8,11 +8,21 @@ from .._core.errors import ServiceError
 from .._core.resource import Resource, State, Status
 from .._core.steps import Effect, Plan, Step
 from .._core.values import Json, JsonView
+from .._core.writes import Clearance, Write
 from .ownership import BALANCERS, GROUPS, KINDS, MARK_TAG, VOLUMES, Orphan, interface_description
 from .reader import OrphanReader
 
 # How long the interfaces and listeners of a deleted load balancer may hold on to other things.
 _LINGER_SECONDS = 600.0
+DELETE_LEFTOVERS = Write(
+    (
+        *("elasticloadbalancing:DeleteLoadBalancer", "elasticloadbalancing:DeleteTargetGroup"),
+        *("ec2:DeleteNetworkInterface", "ec2:DeleteSecurityGroup", "ec2:DeleteVolume"),
+    ),
+    "`eks_orphans`; a teardown in the role's own network",
+    "Once the cluster has gone, [what it made](network.md#leftovers) goes. A volume goes only on request.",
+    {"vpc_unknown": "what a namesake has made in another VPC"},
+)
 
 
 def by_kind(orphans: list[Orphan]) -> Json:
@@ -30,14 +40,14 @@ def will_go(orphan: Orphan, *, cluster_exists: bool) -> bool:
     return not orphan.held or (cluster_exists and orphan.kind in (GROUPS, VOLUMES) and not orphan.held_for_good)
 
 
-class MarkedVolumes(Resource[list[Orphan]]):
-    """Tags the volumes of a cluster's claims. Once it has gone, nothing else tells them from those of a namesake."""
+class Marks(Resource[list[Orphan]]):
+    """Tags a cluster's volumes and security groups. Once it has gone, nothing else tells them from a namesake's."""
 
     def __init__(self, reader: OrphanReader, cluster: JsonView) -> None:
-        self.subject, self._reader, self._cluster = f"volumes of cluster {reader.cluster}", reader, cluster
+        self.subject, self._reader, self._cluster = f"marks of cluster {reader.cluster}", reader, cluster
 
     def read(self) -> list[Orphan]:
-        return self._reader.claimed_volumes(self._cluster)
+        return [*self._reader.claimed_volumes(self._cluster), *self._reader.balancer_groups()]
 
     def plan(self, live: list[Orphan] | None) -> Plan:
         name = self._reader.cluster
@@ -65,7 +75,8 @@ class Leftovers(Resource[list[Orphan]]):
 
     present = False
 
-    def __init__(self, reader: OrphanReader, *, volumes: bool, predicting: bool = False) -> None:
+    def __init__(self, reader: OrphanReader, clearance: Clearance, *, volumes: bool, predicting: bool = False) -> None:
+        self.clearance = clearance
         self.subject, self._reader, self._volumes = f"leftovers of cluster {reader.cluster}", reader, volumes
         self._predicting = predicting
         self._seen: dict[str, Orphan] = {}

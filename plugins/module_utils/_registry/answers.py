@@ -1,8 +1,10 @@
-"""What a registry says of an image, and the platforms in its manifest. Pure."""
+"""What a registry says of an image, and what its manifest and config hold. Pure."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 from .._core.values import JsonView
@@ -15,6 +17,10 @@ MEDIA_TYPES = (
 )
 
 
+class NoAnswer(Exception):
+    """The registry said nothing certain. The text completes a sentence, and holds no URL."""
+
+
 class Verdict(Enum):
     """Tells whether a node can pull an image."""
 
@@ -25,6 +31,15 @@ class Verdict(Enum):
 
 
 @dataclass(frozen=True)
+class ImageConfig:
+    """Holds what an image says of how it is run."""
+
+    # A name or a number, without the group. It is '' for root.
+    user: str
+    has_command: bool
+
+
+@dataclass(frozen=True)
 class ImageAnswer:
     """Holds a verdict, with the reason unless it is FOUND."""
 
@@ -32,6 +47,8 @@ class ImageAnswer:
     reason: str = ""
     # Each as 'OS/ARCHITECTURE'.
     platforms: frozenset[str] = frozenset()
+    # None if it was not read.
+    config: ImageConfig | None = None
 
 
 def found_for(*platforms: JsonView) -> ImageAnswer:
@@ -42,8 +59,24 @@ def found_for(*platforms: JsonView) -> ImageAnswer:
     return ImageAnswer(Verdict.FOUND, platforms=frozenset(names))
 
 
-def of_index(manifest: JsonView) -> ImageAnswer | None:
-    """Return the answer that an index gives, or None for a single manifest, whose config must be read."""
-    return (
-        found_for(*(each.get("platform") or {} for each in manifest["manifests"])) if "manifests" in manifest else None
+def of_manifest(
+    manifest: JsonView, read_manifest: Callable[[str], JsonView], read_config: Callable[[str], JsonView]
+) -> ImageAnswer:
+    """Return the answer for an index or a single manifest. Both readers take a digest, and raise NoAnswer."""
+    if "manifests" not in manifest:
+        raw = read_config(manifest["config"]["digest"])
+        return replace(found_for(raw), config=_config(raw))
+    answer = found_for(*(each.get("platform") or {} for each in manifest["manifests"]))
+    # The platforms of one image differ in their programs, and not in their user or command.
+    for each in [x for x in manifest["manifests"] if (x.get("platform") or {}).get("os") == "linux"][:1]:
+        with suppress(NoAnswer):
+            return replace(answer, config=_config(read_config(read_manifest(each["digest"])["config"]["digest"])))
+    return answer
+
+
+def _config(raw: JsonView) -> ImageConfig | None:
+    if raw.get("os") != "linux" or (config := raw.get("config")) is None:
+        return None
+    return ImageConfig(
+        (config.get("User") or "").partition(":")[0], bool(config.get("Entrypoint") or config.get("Cmd"))
     )

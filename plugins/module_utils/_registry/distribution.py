@@ -6,14 +6,15 @@ import json
 import re
 import urllib.request
 from collections.abc import Sequence
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 from urllib.parse import quote, unquote, urlencode, urljoin, urlsplit
 
 from .._core.errors import require_library
 from .._core.hosts import is_loopback
 from .._core.secrets import remember
 from .._core.values import Json
-from .answers import MEDIA_TYPES, ImageAnswer, Verdict, found_for, of_index
+from .answers import MEDIA_TYPES, ImageAnswer, NoAnswer, Verdict, of_manifest
 from .images import DOCKER_HUB, Image
 
 _REQUEST_SECONDS = 3.0
@@ -22,8 +23,12 @@ _MOST_REDIRECTS = 3
 _MALFORMED = (AttributeError, KeyError, RecursionError, TypeError, ValueError)
 
 
-class NoAnswer(Exception):
-    """The registry said nothing certain. The text completes a sentence, and holds no URL."""
+class _Reply(NamedTuple):
+    status: int
+    headers: Any
+    body: bytes
+    # Where the redirects have led.
+    url: str
 
 
 class Registries:
@@ -48,31 +53,39 @@ class Registries:
         except _MALFORMED:
             return ImageAnswer(Verdict.UNKNOWN, "its answer was not understood")
 
-    def config(self, url: str, headers: dict[str, str] | None = None) -> ImageAnswer:
-        """Return the answer that an image's config gives. Raise NoAnswer if it cannot be read."""
-        status, _headers, body = self._get(url, headers or {})
-        if status != 200:
-            raise NoAnswer(f"the image is there, but its platform could not be read ({status})")
-        return found_for(json.loads(body))
+    def document(self, url: str, headers: dict[str, str] | None = None) -> Json:
+        """Return an image's config, or a manifest of its index. Raise NoAnswer if it cannot be read."""
+        reply = self._get(url, headers or {})
+        if reply.status != 200:
+            raise NoAnswer(f"the image is there, but its platform could not be read ({reply.status})")
+        return dict(json.loads(reply.body))
 
     def _ask(self, image: Image, login: tuple[str, str] | None) -> ImageAnswer:
-        base = f"{self._origin(image.registry)}/v2/{image.repository}"
-        url, headers = f"{base}/manifests/{image.digest or image.tag}", {"Accept": ", ".join(MEDIA_TYPES)}
-        status, replied, body = self._get(url, headers)
-        if status == 401 and (authorization := self._authorize(image, replied.get("WWW-Authenticate", ""), login)):
-            headers["Authorization"] = authorization
-            status, replied, body = self._get(url, headers)
+        url = f"{self._origin(image.registry)}/v2/{image.repository}/manifests/{image.digest or image.tag}"
+        headers = {"Accept": ", ".join(MEDIA_TYPES)}
+        reply = self._get(url, headers)
+        # As containerd does, answer the challenge of each host. The login is only for the image's own.
+        for own_login in (login, None):
+            is_own_host = urlsplit(reply.url)[:2] == urlsplit(url)[:2]
+            if reply.status != 401 or (is_own_host and "Authorization" in headers):
+                break
+            challenge, url = reply.headers.get("WWW-Authenticate", ""), reply.url
+            if not (authorization := self._authorize(image, url, challenge, own_login if is_own_host else None)):
+                break
+            login, headers["Authorization"] = login if is_own_host else None, authorization
+            reply = self._get(url, headers)
         # A proxy or a firewall on this machine's way out answers the same, but not in the registry's words.
-        if status == 401 or (status == 403 and _is_registry_error(body)):
+        if reply.status == 401 or (reply.status == 403 and _is_registry_error(reply.body)):
             return ImageAnswer(Verdict.DENIED, "the pull secret does not open it" if login else "it is not public")
-        if status == 404 and _is_registry_error(body):
+        if reply.status == 404 and _is_registry_error(reply.body):
             return ImageAnswer(Verdict.MISSING, f"it has no such {'digest' if image.digest else 'tag'} or repository")
-        if status != 200:
-            raise NoAnswer("it limits the rate of requests" if status == 429 else f"it answered {status}")
-        manifest = json.loads(body)
-        return of_index(manifest) or self.config(
-            f"{base}/blobs/{quote(manifest['config']['digest'], safe=':')}", headers
-        )
+        if reply.status != 200:
+            raise NoAnswer("it limits the rate of requests" if reply.status == 429 else f"it answered {reply.status}")
+
+        def read(part: str, digest: str) -> Json:
+            return self.document(f"{url.rpartition('/manifests/')[0]}/{part}/{quote(digest, safe=':')}", headers)
+
+        return of_manifest(json.loads(reply.body), partial(read, "manifests"), partial(read, "blobs"))
 
     def _origin(self, registry: str) -> str:
         if is_loopback(registry):
@@ -83,8 +96,8 @@ class Registries:
                     return f"http://{registry}"
         return f"https://{'registry-1.docker.io' if registry == DOCKER_HUB else registry}"
 
-    def _authorize(self, image: Image, challenge: str, login: tuple[str, str] | None) -> str:
-        """Return the Authorization header that answers the registry's challenge, or '' if the login is refused."""
+    def _authorize(self, image: Image, asked: str, challenge: str, login: tuple[str, str] | None) -> str:
+        """Return the Authorization header for the challenge to the URL `asked`, or '' if the login is refused."""
         basic = (
             self._urllib3.make_headers(basic_auth=":".join(login).encode().decode("latin-1"))["authorization"]
             if login
@@ -96,9 +109,10 @@ class Registries:
         realm = urlsplit(fields["realm"])
         if realm.scheme != "https" and not is_loopback(image.registry):
             raise NoAnswer("its token service does not use TLS")
-        query = urlencode({"service": fields.get("service", ""), "scope": f"repository:{image.repository}:pull"})
+        repository = urlsplit(asked).path.removeprefix("/v2/").rpartition("/manifests/")[0]
+        query = urlencode({"service": fields.get("service", ""), "scope": f"repository:{repository}:pull"})
         url = f"{fields['realm']}{'&' if realm.query else '?'}{query}"
-        status, _headers, body = self._get(url, {"Authorization": basic} if basic else {})
+        status, _headers, body, _url = self._get(url, {"Authorization": basic} if basic else {})
         if status == 401 or (status == 403 and _is_registry_error(body)):
             return ""
         if status != 200:
@@ -109,8 +123,8 @@ class Registries:
         remember(token := reply.get("token") or reply["access_token"])
         return f"Bearer {token}"
 
-    def _get(self, url: str, headers: dict[str, str]) -> tuple[int, Any, bytes]:
-        """Return the status, headers and body. Credentials do not follow a redirect to another origin."""
+    def _get(self, url: str, headers: dict[str, str]) -> _Reply:
+        """Return the last reply. Credentials do not follow a redirect to another origin."""
         for _redirect in range(_MOST_REDIRECTS + 1):
             parts = urlsplit(url)
             if parts.scheme != "https" and not is_loopback(parts.netloc):
@@ -128,7 +142,7 @@ class Registries:
                     "its certificate is not trusted here" if untrusted else "it cannot be reached from here"
                 ) from None
             if not (location := response.get_redirect_location()):
-                return response.status, response.headers, body
+                return _Reply(response.status, response.headers, body, url)
             url = urljoin(url, location)
             if urlsplit(url)[:2] != parts[:2]:
                 headers = {name: value for name, value in headers.items() if name != "Authorization"}

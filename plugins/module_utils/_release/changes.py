@@ -8,19 +8,25 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from .._chart.manifests import Manifest, mapping_at
-from .._core.secrets import MASK
+from .._core.secrets import MASK, scrub, scrubbed
 from .._core.values import Json, JsonView
 from .._core.yaml_writer import dump
+from .differences import as_stored
 
 # A shorter value would star out ordinary words.
 _SHORTEST = 6
+_OF_ANY_SECRET = ("apiVersion", "kind", "metadata", "type", "immutable")
 Objects = dict[str, JsonView]
 
 
 def by_name(manifests: Iterable[Manifest]) -> Objects:
     """Return the objects by kind, stated namespace and name. Helm's record holds none from crds/."""
-    named = (each for each in manifests if not each.from_crds)
-    return {"/".join(filter(None, (each.kind, each.metadata.get("namespace"), each.name))): each.raw for each in named}
+    return {name_of(each): each.raw for each in manifests if not each.from_crds}
+
+
+def name_of(manifest: Manifest) -> str:
+    """Return an object's kind, stated namespace and name."""
+    return "/".join(filter(None, (manifest.kind, manifest.metadata.get("namespace"), manifest.name)))
 
 
 def differing(one: Objects, other: Objects) -> set[str]:
@@ -58,6 +64,8 @@ def same_inputs(stored: JsonView, planned: JsonView) -> bool:
 
 def diffs(release: str, before: Objects, after: Objects) -> list[Json]:
     """Return a diff for each object that changes. No value of a Secret is in it, wherever the chart has put one."""
+    before = {name: as_stored(raw) for name, raw in before.items()}
+    after = {name: as_stored(raw) for name, raw in after.items()}
     values = sorted(
         {value for side in (before, after) for raw in side.values() for value in _secret_values(raw)},
         key=len,
@@ -66,22 +74,16 @@ def diffs(release: str, before: Objects, after: Objects) -> list[Json]:
 
     def shown(raw: JsonView | None, other: JsonView | None, changed: str) -> str:
         if raw and raw["kind"] == "Secret":
-            old = {**mapping_at(other or {}, "data"), **mapping_at(other or {}, "stringData")}
-            hidden = {
-                key: {
-                    name: MASK if old.get(name, value) == value else changed
-                    for name, value in mapping_at(raw, key).items()
-                }
-                for key in ("data", "stringData")
-                if key in raw
-            }
-            raw = {**raw, **hidden}
-        return dump(_masked(raw, values)).decode() if raw else ""
+            old, data = mapping_at(other or {}, "data"), mapping_at(raw, "data")
+            hidden = {name: MASK if old.get(name, value) == value else changed for name, value in data.items()}
+            # Any other key may be `data`, misspelt.
+            raw = {**raw, **{key: hidden if key == "data" else MASK for key in raw if key not in _OF_ANY_SECRET}}
+        return dump(scrubbed(_masked(raw, values))).decode() if raw else ""
 
     return [
         {
-            "before_header": f"{release}: {name}",
-            "after_header": f"{release}: {name}",
+            "before_header": f"release {release}: {name}",
+            "after_header": f"release {release}: {name}",
             "before": shown(before.get(name), None, MASK),
             "after": shown(after.get(name), before.get(name), f"{MASK} (changed)"),
         }
@@ -106,3 +108,17 @@ def _masked(value: Any, secrets: list[str]) -> Any:
     for secret in secrets if isinstance(value, str) else ():
         value = value.replace(secret, MASK)
     return value
+
+
+def earlier_secrets(before: object, after: object, *, within: bool = False) -> Iterator[object]:
+    """Yield each old value whose place now holds a secret, or has one `within`. Nothing else shows that it was one."""
+    if isinstance(before, Mapping) and isinstance(after, Mapping):
+        for key in before.keys() & after.keys():
+            yield from earlier_secrets(before[key], after[key], within=within)
+    elif isinstance(before, list) and isinstance(after, list):
+        for old, new in zip(before, after, strict=False):
+            yield from earlier_secrets(old, new, within=within)
+    elif isinstance(before, str) and isinstance(after, str) and before != after:
+        masked = scrub(after, parts=False)
+        yield from {*before.splitlines()} - {*after.splitlines()} if within and masked != after else ()
+        yield from [before] if masked == MASK else ()

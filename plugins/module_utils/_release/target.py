@@ -6,10 +6,17 @@ import json
 import os
 import threading
 import time
+from collections.abc import Sequence
+from math import inf
 from pathlib import Path
 
+from .._chart.chart import Chart, ChartObject, Resource
+from .._chart.manifests import Manifest
 from .._chart.observe.images import ImageReader
+from .._chart.observe.reader import read_resources
+from .._core.cache import Cache
 from .._core.context import Context
+from .._core.parallel import parallel_map
 from .._core.values import Json, as_text
 from .._health.observe.observer import Observer
 from .._helm.program import Helm, find_helm
@@ -27,6 +34,9 @@ class Target:
         program = find_helm(params["binary_path"])
         self.folder, self.observer = folder, Observer.of(params, context, accept_limited=True)
         self.observer.connect()
+        self._cache = Cache(context.deadline.clock)
+        # Held while a release changes definitions, which another may bring too.
+        self.defining = threading.Lock()
         self.images = ImageReader(self.observer.aws)
         self._token_file, self._signed, self._lock = Path(folder, "token"), -_RENEW_SECONDS, threading.Lock()
         self._cluster = None if params["kubeconfig"] else self.observer.cluster
@@ -37,6 +47,17 @@ class Target:
     def kube(self) -> KubeClient:
         """The Kubernetes client."""
         return self.observer.kube
+
+    def locate(self, manifests: Sequence[Manifest], namespace: str) -> Sequence[ChartObject]:
+        """Return a first install's objects with where they are served. Built-in kinds are asked for once."""
+
+        def resources(version: str) -> dict[str, Resource]:
+            seconds = inf if versions[version] else 0.0
+            return self._cache.get(version, seconds, lambda: read_resources(self.kube, version))
+
+        versions = {each.api_version: each.built_in for each in manifests}
+        served = dict(zip(versions, parallel_map(resources, versions), strict=True))
+        return Chart.of(manifests, served, namespace).objects
 
     def _kubeconfig(self, source: object) -> str:
         """Return $KUBECONFIG for helm. The user's own files stay where they are, for their relative paths."""

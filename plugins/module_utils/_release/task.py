@@ -2,66 +2,93 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from concurrent.futures import Future
-from functools import partial
-from threading import BoundedSemaphore
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 
 from .._aws.lookup import ClusterNotFound
+from .._chart.local_inputs import check_locally
+from .._chart.observe.listed import left_the_list
+from .._core.checks import enforce
 from .._core.codes import unknown_codes
 from .._core.context import Context
-from .._core.errors import InputError, NodereadyError, as_failure
-from .._core.parallel import parallel_map, start_each
-from .._core.text import join_names
-from .._core.values import Json
+from .._core.errors import InputError, NodereadyError, ServiceError
+from .._core.findings import ERROR, PERMANENT, Finding
+from .._core.text import nearest
+from .._core.values import Json, text
 from .._helm.program import private_folder
-from .._helm.source import check_locally
-from .._helm.spec import LOGIN, ReleaseSpec, parse_release, parse_releases
-from .._kube.kubeconfig.secrets import harmless_values
-from .converge import NOT_GATED, ReleaseConvergence
+from .._helm.release_list import parse_releases, read_entries
+from .._helm.source import update_sources
+from .._helm.spec import RELEASE_OPTIONS, ReleaseSpec, parse_release
+from .batch import apply_all, read_all
+from .converge import ReleaseConvergence
+from .release import not_gated
 from .target import Target
 
-_MOST_AT_ONCE = 16
+CODES = {
+    "release_renamed": """
+        A purge would uninstall a release while the list has a new one of nearly the same name, or of the same name in
+        another namespace. That is more often a slip than a plan. A new release with `take_ownership` is taken as meant.
+    """,
+}
+_LIST_NAME = re.compile(r"[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?", re.ASCII)
 
 
 def manage_release(params: Json, context: Context) -> Json:
     """Converge the release that the options describe."""
-    (result,) = _converge(params, context, [parse_release(params)])
+    specs = [parse_release({**params, "wait_timeout": None})]
+    with _opened(params, context, specs) as target:
+        (result,) = apply_all(context, read_all(context, target, specs)) if target else map(_unjudged, specs)
     if result.pop("failed"):
         raise NodereadyError(result.pop("msg"), **result)
     return result
 
 
 def manage_releases(params: Json, context: Context) -> Json:
-    """Read and fetch every listed release, then converge them side by side, each after those that it needs."""
-    specs = parse_releases(params["releases"], "releases", params["ignore"] or ())
-    for warning in unknown_codes({"ignore": [entry for spec in specs for entry in spec.ignore]}):
+    """Read and fetch every listed release, converge them side by side, and then look at those that left the list."""
+    name, ignore = text(params["list_name"]) or "", tuple(params["ignore"] or ())
+    if name and not _LIST_NAME.fullmatch(name):
+        raise InputError(f"list_name {name!r} is not valid: it takes up to 63 letters, digits, '-', '_' and '.'.")
+    if params["purge"] and not name:
+        raise InputError("purge needs list_name, by which the releases that this list has held are known.")
+    entries = read_entries(params["releases"], "releases", purges=params["purge"])
+    specs = [replace(x, listed=name) for x in parse_releases(entries, "releases", ignore)]
+    for warning in unknown_codes({"ignore": [entry for spec in specs for entry in spec.ignore]}, RELEASE_OPTIONS):
         context.warn(warning)
-    results = _converge(params, context, specs) if specs else []
+    results, unlisted = list(map(_unjudged, specs)), []
+    if specs or name:
+        with _opened(params, context, specs) as target:
+            if target:
+                unlisted = _unlisted(context, target, name, specs, purge=params["purge"]) if name else []
+                follows = params["after_changes"] and context.check_mode
+                releases = read_all(context, target, specs)
+                if params["purge"]:
+                    enforce(context, {"purge": lambda: _renamed(releases, unlisted)}, ignore, "No release was changed.")
+                results = apply_all(context, releases, follows_changes=follows)
+                if params["purge"] and not any(each["failed"] for each in results):
+                    results += _purge(context, target, unlisted, ignore)
+    purged = results[len(specs) :]
+    gone = [f"{each['namespace']}/{each['name']}" for each in purged if not each["failed"]]
     whole = {
         "changed": any(each["changed"] for each in results),
-        **{key: all(each[key] for each in results) for key in ("ready", "verified")},
+        "ready": all(each["ready"] for each in results),
+        "verified": all(each["verified"] for each in results[: len(specs)]),
+        "changes": [_change(each) for each in results if "action" in each],
         "diff": [diff for each in results for diff in each.pop("diff", ())],
-        "releases": results,
+        "releases": results[: len(specs)],
+        "purged": gone,
+        "unlisted": [each for each in unlisted if each not in gone],
+        "findings": [finding for each in results if each["failed"] for finding in each["findings"]],
     }
     if failures := [each["msg"] for each in results if each["failed"]]:
         raise NodereadyError("\n".join(dict.fromkeys(failures)), **whole)
     return whole
 
 
-def masked_values(params: Json, masked: set[str]) -> set[str]:
-    """Return what no_log should mask. Values are masked whole: their words, such as a name, also occur in results."""
-    texts = [params.get(option) for option in ("values", "release_values", "releases")]
-    addresses = (params.get(option) or "" for option in ("chart_ref", "chart_repo_url"))
-    return (
-        (masked | {login for each in addresses for login in LOGIN.findall(each)})
-        - harmless_values(params["kubeconfig"])
-        - {each for each in texts if isinstance(each, str) and len(each) < 3}
-    )
-
-
-def _converge(params: Json, context: Context, specs: Sequence[ReleaseSpec]) -> list[Json]:
-    """Return a result for each release, with `failed`. Raise only for what stops them all before any write."""
+@contextmanager
+def _opened(params: Json, context: Context, specs: Sequence[ReleaseSpec]) -> Iterator[Target | None]:
+    """Provide the cluster, or None if there is none and that is no fault."""
     check_locally(specs, params["binary_path"])
     with context.deadline.interrupts.undo_block(), private_folder() as folder:
         try:
@@ -70,39 +97,57 @@ def _converge(params: Json, context: Context, specs: Sequence[ReleaseSpec]) -> l
             if not context.check_mode and any(spec.present for spec in specs):
                 raise
             context.warn(f"{error} So no release was looked at.")
-            return [_unjudged(spec, changed=spec.present, failed=False, msg="Not judged.") for spec in specs]
-        jobs = start_each(partial(ReleaseConvergence, context, target), specs, _MOST_AT_ONCE)
-        if faults := [as_failure(raised) for job in jobs if isinstance(raised := job.exception(), Exception)]:
-            raise InputError("\n".join(dict.fromkeys(map(str, faults))))
-        return _apply_all(context, [job.result() for job in jobs])
+            yield None
+        else:
+            update_sources(target.helm, specs)
+            yield target
 
 
-def _unjudged(spec: ReleaseSpec, **outcome: object) -> Json:
-    return {**NOT_GATED, "ready": False, "name": spec.name, "namespace": spec.namespace, "status": {}, **outcome}
+def _change(result: Json) -> str:
+    verb = "change" if result["action"] == "upgrade" else result["action"]
+    return f"{verb} release {result['name']} in namespace {result['namespace']}"
 
 
-def _apply_all(context: Context, releases: Sequence[ReleaseConvergence]) -> list[Json]:
-    """Install each after what it needs, and uninstall each before that. A failure stops only those that wait for it."""
-    done: dict[str, Future[Json]] = {each.spec.ref: Future() for each in releases}
-    slots = BoundedSemaphore(_MOST_AT_ONCE)
+def _unjudged(spec: ReleaseSpec) -> Json:
+    names = {"name": spec.name, "namespace": spec.namespace}
+    return {
+        **not_gated(),
+        **names,
+        "ready": False,
+        "status": {},
+        "changed": spec.present,
+        "failed": False,
+        "msg": "Not judged.",
+    }
 
-    def earlier(spec: ReleaseSpec) -> Sequence[str]:
-        return spec.needs if spec.present else [each.spec.ref for each in releases if spec.ref in each.spec.needs]
 
-    def outcome(release: ReleaseConvergence) -> Json:
-        before = [done[ref].result() for ref in earlier(release.spec)]
-        if failed := [each["name"] for each in before if each["failed"]]:
-            message = f"Release {release.spec.name} was left as it is, since {join_names(failed)} failed."
-            return {**release.result(), "ready": False, "failed": True, "msg": message}
-        try:
-            with slots:
-                return {
-                    **release.apply(judge=not (context.check_mode and any(each["changed"] for each in before))),
-                    "failed": False,
-                }
-        except Exception as error:
-            failure = as_failure(error)
-            return {**release.result(), "ready": False, **failure.result, "failed": True, "msg": str(failure)}
+def _unlisted(context: Context, target: Target, name: str, specs: Sequence[ReleaseSpec], *, purge: bool) -> list[str]:
+    try:
+        return left_the_list(target.kube, name, {each.ref for each in specs})
+    except ServiceError as error:
+        if purge:
+            raise InputError(f"A purge needs the list of what exists. {error}") from None
+        context.warn(f"The releases that have left the list were not looked for. {error}")
+        return []
 
-    parallel_map(lambda release: done[release.spec.ref].set_result(outcome(release)), releases, len(releases))
-    return [each.result() for each in done.values()]
+
+def _renamed(releases: Sequence[ReleaseConvergence], going: Sequence[str]) -> Iterator[Finding]:
+    """Yield an error for each new release whose name is close to that of one that would be purged."""
+    by_name = {ref.partition("/")[2]: ref for ref in going}
+    for spec in (x.spec for x in releases if x.spec.present and not x.release.history.exists):
+        if not spec.take_ownership and (name := nearest(spec.name, by_name)):
+            message = f"It would be purged, while the list has a new release {spec.ref}."
+            remedy = "Correct the name or the namespace. If that is meant, ignore this code for it."
+            yield Finding("release_renamed", ERROR, f"Release/{by_name[name]}", message, remedy, PERMANENT)
+
+
+def _purge(context: Context, target: Target, refs: Sequence[str], ignore: tuple[Json, ...]) -> list[Json]:
+    """Uninstall one at a time and the youngest first, as it came after those that it needs. A failure ends that."""
+    specs = [ReleaseSpec(ref.split("/")[1], ref.split("/")[0], present=False, ignore=ignore) for ref in refs]
+    releases, results = read_all(context, target, specs), list[Json]()
+    releases.sort(key=lambda each: each.release.history.first_deployed, reverse=True)
+    for each in releases:
+        results += apply_all(context, [each])
+        if results[-1]["failed"]:
+            break
+    return results

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 
+from .._addon.catalog import SETTINGS_OBJECTS
 from .._addon.dependents import is_eks_alone
 from .._addon.spec import AddonSpec
 from .._aws.session import Aws
@@ -56,7 +58,13 @@ _CORE_DNS_REPLICAS = 2
 
 
 def with_what_runs(
-    aws: Aws, spec: RoleSpec, cluster: Json, live: Live, own_addons: Collection[str], faults: Faults
+    aws: Aws,
+    spec: RoleSpec,
+    cluster: Json,
+    live: Live,
+    own_addons: Collection[str],
+    listed: list[AddonSpec],
+    faults: Faults,
 ) -> Live:
     """Return `live` with what to do about each of `own_addons` that EKS does not manage yet."""
     context = aws.context
@@ -66,19 +74,18 @@ def with_what_runs(
     kube = connect_eks(aws, cluster, context.deadline.within(_READ_SECONDS))
     try:
         found = [*_read(kube, "DaemonSet"), *_read(kube, "Deployment")]
-        has_nodes = bool(kube.items(kinds.NODES.path(), Node.parse))
     except ServiceError as error:
         if not live.adopted:
             return live
         context.warn(
             f"The check for self-managed add-ons was skipped, so the role installs no {join_names(missing, 5)}. {error}"
         )
-        return replace(live, foreign=frozenset(missing), other_nodes=True)
+        return replace(live, foreign=frozenset(missing))
     running = {name: pair for name in missing for pair in found if (pair[0].kind, pair[0].name) == _WORKLOADS[name]}
     # Those that EKS installs with a cluster. Whatever helm or anyone else installed stays theirs.
     adoptable = {name: workload for name, (workload, release) in running.items() if name in BASE_ADDONS and not release}
     taken = adoptable if spec.adopt else {}
-    stated = {addon.name: addon for addon in spec.addons}
+    stated = {addon.name: addon for addon in listed}
     if left := running.keys() - taken.keys() - stated.keys():
         how = " To take it over, set eks_adopt." if left & adoptable.keys() else ""
         context.warn(
@@ -90,7 +97,21 @@ def with_what_runs(
     foreign = running.keys() - taken.keys()
     if any(is_cni(workload) and workload.name != AWS_CNI for workload, _release in found):
         foreign |= missing & {"vpc-cni", "kube-proxy"} - running.keys()
-    return replace(live, foreign=frozenset(foreign), taken_over=frozenset(taken), other_nodes=has_nodes)
+    return replace(live, foreign=frozenset(foreign), taken_over=frozenset(taken))
+
+
+def may_have_nodes(aws: Aws, cluster: Json) -> bool:
+    """Return whether the cluster has nodes, or that cannot be told."""
+    with suppress(ServiceError):
+        kube = connect_eks(aws, cluster, aws.context.deadline.within(_READ_SECONDS))
+        return bool(kube.items(kinds.NODES.path(), Node.parse))
+    return True
+
+
+def judged_edits(live: Live) -> list[Json]:
+    """Return `ignore` entries for what a takeover overwrites, as addon_customised has judged its edits."""
+    objects = [each for name in sorted(live.taken_over) for each in SETTINGS_OBJECTS[name]]
+    return [{"code": "addon_overwrites_edits", "object": f"{kind}/{SYSTEM_NAMESPACE}/{name}"} for kind, name in objects]
 
 
 def _read(kube: KubeClient, kind: str) -> list[tuple[Workload, str]]:

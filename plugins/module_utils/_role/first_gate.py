@@ -1,4 +1,4 @@
-"""What the gate is certain to find on a cluster that has only the role's groups. Pure."""
+"""What the gate is certain to find on a cluster that has only the role's groups or profiles. Pure."""
 
 from __future__ import annotations
 
@@ -7,9 +7,14 @@ from collections.abc import Iterator, Sequence
 from .._core.findings import ERROR, PERMANENT, Finding
 from .._core.text import counted
 from .._core.values import Json
+from .._fargate.spec import ProfileSpec
+from .._health.fargate import selects
+from .._identity.spec import IdentitySpec
+from .._kube.records import SYSTEM_NAMESPACE
 from .._nodegroup.spec.nodegroup import NodegroupSpec
 from .plan import size_afterwards
 
+_DNS_LABELS = {"k8s-app": "kube-dns", "eks.amazonaws.com/component": "coredns"}
 _DNS_TOLERATES = {"CriticalAddonsOnly", "node-role.kubernetes.io/control-plane"}
 
 
@@ -37,6 +42,23 @@ def certain_failures(groups: Sequence[NodegroupSpec], gate: Json, *, installs_dn
         message += " that CoreDNS does not tolerate."
         remedy += ", or give the add-on coredns tolerations in its configuration."
         yield Finding("dns_not_ready", ERROR, "Deployment/kube-system/coredns", message, remedy, PERMANENT)
-    elif needed and not gate["manifests"] and all(barriers):
+    elif needed and not gate.get("manifests") and all(barriers):
         remedy += ", give eks_manifests, or set eks_min_nodes to 0."
         yield Finding("no_schedulable_nodes", ERROR, "Nodes", f"{message}.", remedy, PERMANENT)
+
+
+def certain_on_fargate(
+    profiles: Sequence[ProfileSpec], identities: Sequence[IdentitySpec], gate: Json, *, installs_dns: bool
+) -> Iterator[Finding]:
+    """Report what cannot work on a new cluster that has only these profiles. `gate` holds the gate's options."""
+    selectors = [selector for each in profiles for selector in each.selectors or ()]
+    namespace = gate.get("namespace", "default")
+    if installs_dns and not selects(selectors, SYSTEM_NAMESPACE, _DNS_LABELS):
+        message, remedy = "No Fargate profile selects CoreDNS.", "Add the selector {namespace: kube-system}."
+        yield Finding("dns_not_ready", ERROR, "Deployment/kube-system/coredns", message, remedy, PERMANENT)
+    if gate.get("min_nodes", 1) and not selects(selectors, namespace, None):
+        remedy = "Select it, name the install's namespace in eks_namespace, or set eks_min_nodes to 0."
+        yield Finding("no_nodes", ERROR, "Nodes", f"No profile selects the namespace {namespace}.", remedy, PERMANENT)
+    for each in (each for each in identities if each.present and not each.is_irsa):
+        ref, message = f"ServiceAccount/{each.subject}", "Pod Identity does not work on Fargate."
+        yield Finding("identity_on_fargate", ERROR, ref, message, "Give it method: irsa.", PERMANENT)

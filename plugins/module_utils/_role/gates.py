@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
 from .._core.values import Json
-from .._nodegroup.outcome import Outcome
+from .._nodegroup.outcome import GroupOutcome
 from .._nodegroup.plan.steps import CONFIGURE, CREATE
 from .._nodegroup.spec.nodegroup import NodegroupSpec
 from . import plan
@@ -11,29 +14,43 @@ from .plan import Live
 from .spec import RoleSpec
 
 
-def gate_options(
-    spec: RoleSpec, live: Live, groups: list[NodegroupSpec], outcomes: list[Outcome], *, adds: bool
-) -> tuple[Json, Json]:
-    """Return the last gate's options, and the same for the gates of an upgrade, which come before the new groups.
+@dataclass(frozen=True)
+class GateVariables:
+    """Holds the role's variables for the gate, as options of eks_cluster_ready."""
 
-    Where the run has yet to add what the install needs, those judge the cluster's health alone. They never
-    demand a verified result, and judge for either helm.
-    """
+    options: Json = field(default_factory=dict)
+    # The gates of an upgrade never demand a verified result, and judge for either helm.
+    for_the_last: Json = field(default_factory=dict)
+
+
+class Gates(NamedTuple):
+    """The options of the last gate, and of those of an upgrade, which come before the new groups."""
+
+    last: Json
+    early: Json
+
+
+def gate_options(
+    spec: RoleSpec,
+    stated: GateVariables,
+    live: Live,
+    groups: list[NodegroupSpec],
+    outcomes: list[GroupOutcome],
+    *,
+    adds: bool,
+) -> Gates:
+    """Return the gates' options. Where the run `adds` what the install needs, the early ones judge health alone."""
     # The gate knows a group by its name in EKS, which on_immutable_change may have derived.
-    now = {name: group["nodegroupName"] for name, group in live.groups.items()}
-    afterwards = {outcome.spec.name: outcome.result["nodegroup_name"] for outcome in outcomes if outcome.spec.present}
-    made = {outcome.result["nodegroup_name"] for outcome in outcomes if CREATE in outcome.operations}
-    existing = [now[group.name] for group in groups if group.name in now]
-    final = [afterwards.get(group.name, group.name) for group in groups]
-    gate = {
-        **spec.gate,
-        **({"min_nodes": 0} if plan.scaled_to_zero(groups, live) else {}),
-        "nodegroups": final,
-        "existing_nodegroups": [name for name in existing if name in final],
-        "manifests": spec.manifests is not None,
+    existing = [live.groups[group.name]["nodegroupName"] for group in groups if group.name in live.groups]
+    afterwards = {
+        outcome.spec.name: outcome.result["nodegroup_name"] for outcome in reversed(outcomes) if outcome.spec.present
     }
-    early = {**gate, "nodegroups": [name for name in existing if name not in made]}
+    made = {outcome.result["nodegroup_name"] for outcome in outcomes if CREATE in outcome.operations}
+    shared = {**stated.options, "ignore": spec.ignore, "wait_timeout": spec.gate_timeout}
+    if plan.scaled_to_zero(groups, live):
+        shared["min_nodes"] = 0
+    last = {**shared, **stated.for_the_last, "nodegroups": [afterwards.get(each.name, each.name) for each in groups]}
+    early = {**shared, "nodegroups": [name for name in existing if name not in made]}
     if adds or made or any(CONFIGURE in each.operations for each in outcomes) or not plan.has_nodes(live):
-        early.update(min_nodes=0, manifests=False, release_name="")
-    early.pop("helm_version", None)
-    return {**gate, **({"require_verified": True} if spec.require_verified else {})}, early
+        early.update(min_nodes=0, manifests=None, release_name="")
+    return Gates(last, early)

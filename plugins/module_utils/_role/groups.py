@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from .._core.errors import InputError
 from .._core.spellings import respelt
-from .._core.text import join_names, nearest
+from .._core.text import join_names
+from .._core.traits import DOCUMENT
 from .._core.values import Json, JsonView
 from .._nodegroup.spec.options import NODEGROUP_OPTIONS
 
@@ -15,21 +16,24 @@ from .._nodegroup.spec.options import NODEGROUP_OPTIONS
 _IAM = {
     "policies": {"type": "list", "elements": "str"},
     "presets": {"type": "list", "elements": "str"},
-    "inline_policy": {"type": "raw"},
+    "inline_policy": {"type": "raw", **DOCUMENT},
 }
 GROUP_OPTIONS: dict[str, Any] = {**NODEGROUP_OPTIONS, "iam": {"type": "dict", "options": _IAM}}
+_OF_EKSCTL = {
+    "root_volume": {"type": "gp3", "size": 80},
+    "metadata_options": {"http_tokens": "required", "http_put_response_hop_limit": 2},
+}
 _OF_ONE_GROUP = ("name", "replaces", "state")
 _IN_TEMPLATE = ("root_volume", "metadata_options", "instance_tags", "security_groups", "kubelet", "user_data")
 # A group that states an option on one side gets no default on the other.
 _EITHER_OR = (
-    (("launch_template",), (*_IN_TEMPLATE, "image_id", "disk_size", "remote_access")),
+    (("launch_template",), (*_IN_TEMPLATE, "image_id", "placement_group", "disk_size", "remote_access")),
     (("node_role",), ("iam",)),
     (("subnets",), ("zones",)),
     (("disk_size",), ("root_volume.size",)),
     (("scaling_config.desired_size",), ("scaling_config.initial_size",)),
     (("update_config.max_unavailable",), ("update_config.max_unavailable_percentage",)),
 )
-_STATED = {"nodegroups": {"type": "list", "elements": "dict"}, "nodegroup_defaults": {"type": "dict"}}
 
 
 def check_defaults(defaults: JsonView) -> None:
@@ -41,7 +45,7 @@ def check_defaults(defaults: JsonView) -> None:
 def over_defaults(entry: JsonView, defaults: JsonView) -> Json:
     """Return a group's options laid over the defaults. Mappings are merged, and lists replaced."""
     own, shared = _spelt(entry), _spelt(defaults)
-    if own.get("state") == "absent":
+    if own.get("state") in ("absent", "stopped"):
         return {**{option: shared[option] for option in ("drain", "ignore") if option in shared}, **own}
     for sides in _EITHER_OR:
         for stated, displaced in (sides, sides[::-1]):
@@ -60,41 +64,12 @@ def with_tags(entry: JsonView, tags: Mapping[str, str]) -> Json:
     return {**rest, "tags": dict(tags), "purge_tags": False} if own is None else {**rest, "tags": {**tags, **own}}
 
 
-def template_defaults(tags: Mapping[str, str], *, owned: bool) -> Json:
+def template_defaults(tags: Mapping[str, str], *, owned: bool, like_eksctl: bool = False) -> Json:
     """Return what new groups get in their launch template. In a cluster that is not the role's own, only the tags."""
-    hardened = {"root_volume": {"type": "gp3", "encrypted": True}, "metadata_options": {"http_tokens": "required"}}
-    return {**(hardened if owned else {}), **({"instance_tags": dict(tags)} if tags else {})}
-
-
-def for_step(entry: JsonView) -> Json:
-    """Return a group's options without the role's own, and without what may be secret."""
-    return {option: value for option, value in entry.items() if option not in ("iam", "user_data")}
-
-
-def with_user_data(entries: Sequence[JsonView], variables: JsonView) -> list[Json]:
-    """Return the entries of a step with the user data that the role's variables give each."""
-    stated = respelt(variables, _STATED)
-    listed = stated.get("nodegroups") or [{}] * len(entries)
-    merged = (over_defaults(entry, stated.get("nodegroup_defaults", {})) for entry in listed)
-    return [
-        {**entry, "user_data": own["user_data"]} if "user_data" in own else dict(entry)
-        for entry, own in zip(entries, merged, strict=True)
-    ]
-
-
-def user_data_in(params: JsonView) -> set[str]:
-    """Return all user data among the options of eks_plan, to be masked. That of a wrong shape or spelling counts."""
-
-    def texts(value: object, is_secret: bool) -> Iterator[str]:
-        if isinstance(value, Mapping):
-            for key, each in value.items():
-                yield from texts(each, is_secret or nearest(str(key), ["user_data"]) is not None)
-        elif isinstance(value, list):
-            yield from (text for each in value for text in texts(each, is_secret))
-        elif is_secret and isinstance(value, str) and value:
-            yield value
-
-    return set(texts([params.get("nodegroups"), params.get("nodegroup_defaults")], False))
+    metadata = {"http_tokens": "required", "http_put_response_hop_limit": 1}
+    hardened = {"root_volume": {"type": "gp3", "encrypted": True}, "metadata_options": metadata}
+    layers = (hardened if owned else {}, _OF_EKSCTL if like_eksctl else {})
+    return {**_merged(*layers), **({"instance_tags": dict(tags)} if tags else {})}
 
 
 def _spelt(entry: JsonView) -> Json:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from .._addon.spec import DEFAULT, AddonSpec
+from .._aws.held_sizes import SIZES_TAG, own_sizes
 from .._cluster.spec import ClusterSpec
 from .._core.errors import InputError, ServiceError
 from .._core.values import Json, given, minor
@@ -45,8 +46,6 @@ class Live:
     # Of the role's own add-ons: those whose work something else does, and the self-managed ones that it takes over.
     foreign: frozenset[str] = frozenset()
     taken_over: frozenset[str] = frozenset()
-    # Whether it may have nodes outside the managed groups.
-    other_nodes: bool = False
 
     @property
     def created(self) -> bool:
@@ -81,12 +80,14 @@ def default_groups(live: Live, *, auto_mode: bool) -> list[Json]:
         return []
     if found := live.groups.get(DEFAULT_GROUP["name"]):
         return [DEFAULT_GROUP if lacked_service_role(found) else {"name": DEFAULT_GROUP["name"]}]
-    return [] if live.groups or auto_mode or (live.adopted and live.other_nodes) else [DEFAULT_GROUP]
+    return [] if live.groups or auto_mode else [DEFAULT_GROUP]
 
 
 def size_afterwards(group: NodegroupSpec, live: Json | None) -> int:
     """Return the group's desired size once the role has created or updated it."""
-    return (group.scaling.applied_to(live["scalingConfig"]) if live else group.scaling.at_creation())["desiredSize"]
+    if group.hold:
+        return 0
+    return (group.scaling.applied_to(own_sizes(live)) if live else group.scaling.at_creation())["desiredSize"]
 
 
 def scaled_to_zero(groups: list[NodegroupSpec], live: Live) -> bool:
@@ -127,6 +128,24 @@ def left_behind(version: str | None, groups: list[NodegroupSpec], live: Live) ->
     return sorted(live.groups.keys() - {name for group in groups for name in (group.name, group.replaces)})
 
 
+def held_groups(named: Collection[str | None], live: Live) -> list[Json]:
+    """Return an entry for each unlisted group that a stop holds, which only gives it its sizes back."""
+    return [
+        {"name": name, **given(version=None if group.get("amiType") == "CUSTOM" else group.get("version"))}
+        for name, group in live.groups.items()
+        if name not in named and SIZES_TAG in (group.get("tags") or {})
+    ]
+
+
+def versions_behind(version: str | None, groups: Iterable[tuple[str, str | None, str]]) -> list[str]:
+    """Return a sentence for each group, given as its name, its version and why, that stays below the control plane."""
+    return [
+        f"Node group {name} stays on Kubernetes {own}, behind the control plane's {version}, since {why}."
+        for name, own, why in groups
+        if version and own and minor(own) < minor(version)
+    ]
+
+
 def awaits_cni(listed: list[Json]) -> bool:
     """Without vpc-cni, nodes may stay NotReady until the helm install that follows the role."""
     return any(addon["name"] == "vpc-cni" and addon.get("state") == "absent" for addon in listed)
@@ -163,23 +182,18 @@ def cni_has_identity(listed: list[AddonSpec], live: Live) -> bool:
     return spec.present and bool(pod_identity or spec.service_account_role_arn or found.get("serviceAccountRoleArn"))
 
 
-def wants_driver(storage: bool | None, listed: list[Json], live: Live, *, auto_mode: bool) -> bool:
+def wants_driver(storage: bool, listed: list[Json], live: Live, *, auto_mode: bool) -> bool:
     """Return whether the role installs the EBS CSI driver. Auto Mode and a self-managed driver make it needless."""
     unwanted = any(addon["name"] == EBS_DRIVER and addon.get("state") == "absent" for addon in listed)
-    return wants_storage(storage, live) and not auto_mode and not unwanted and EBS_DRIVER not in live.foreign
+    return storage and not auto_mode and not unwanted and EBS_DRIVER not in live.foreign
 
 
-def own_addons(storage: bool | None, listed: list[Json], live: Live, *, auto_mode: bool, agent: bool) -> set[str]:
+def own_addons(storage: bool, listed: list[Json], live: Live, *, auto_mode: bool, agent: bool) -> set[str]:
     """The add-ons that the role would install without being told to. `agent` is whether identities need that one."""
     base = BASE_ADDONS if live.owned and not auto_mode else ()
     driver = (EBS_DRIVER, IDENTITY_AGENT) if wants_driver(storage, listed, live, auto_mode=auto_mode) else ()
     own = {*base, *driver, *([IDENTITY_AGENT] if agent and not auto_mode else ())}
     return own - {addon["name"] for addon in listed if addon.get("state") == "absent"}
-
-
-def wants_storage(storage: bool | None, live: Live) -> bool:
-    """Return whether to set up storage: as `eks_storage` says, or else only on a cluster that the role owns."""
-    return live.owned if storage is None else storage
 
 
 def driver_needs_role(listed: list[Json], live: Live, *, role_made: bool) -> bool:
@@ -256,5 +270,5 @@ def require_confirmation(name: str, confirmation: str | None, live: Live) -> Non
 
 def _following(groups: list[NodegroupSpec], live: Live) -> list[str]:
     """The versions of the live groups that take theirs from the role."""
-    found = (live.groups.get(group.name) for group in groups if group.version is None)
+    found = (live.groups.get(group.name) for group in groups if group.version is None and group.runs)
     return [group["version"] for group in found if group and group.get("version") and group.get("amiType") != "CUSTOM"]

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from .._kube.records import HOSTNAME_LABEL, Node, Placement
 from .._kube.selectors import Requirement, untolerated
 from .pods import PodRequest
-from .rules import NO_POD_SLOT, Reason, Rule
+from .rules import Reason, Rule
 
 OLD_ROLE = "node-role.kubernetes.io/master"
 NEW_ROLE = "node-role.kubernetes.io/control-plane"
@@ -45,7 +45,7 @@ def remedy(pod: PodRequest, nodes: Sequence[Node], reasons: Iterable[Reason]) ->
     """Return the smallest change that could get the pod scheduled, given why the nodes refused it."""
     reasons = list(reasons)
     rules, remedies = {reason.rule for reason in reasons}, {**_REMEDIES, **(_DAEMON_REMEDIES if pod.daemon else {})}
-    if not pod.daemon and all(NO_POD_SLOT in reason.text for reason in reasons if reason.rule == "resources"):
+    if not pod.daemon and all(reason.lacks_pod_slot for reason in reasons if reason.rule == "resources"):
         remedies["resources"] = _SLOT_REMEDY
     nearest = next((text for rule, text in reversed(remedies.items()) if rule in rules), "Add nodes.")
     return control_plane_advice(pod.placement, nodes) or nearest

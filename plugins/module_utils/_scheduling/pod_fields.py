@@ -40,7 +40,7 @@ _ANTI_AFFINITY = message({1: Field("requiredDuringSchedulingIgnoredDuringExecuti
 # A volume's source is a message of its own here, and merged into the volume in JSON.
 _VOLUME = message({2: Field("source", message({10: Field("persistentVolumeClaim", message({1: Field("claimName")}))}))})
 _OWNER = message({1: Field("kind"), 3: Field("name"), 6: Field("controller", bool)}, shared=True)
-_METADATA = message(
+METADATA = message(
     {
         1: Field("name"),
         3: Field("namespace"),
@@ -74,4 +74,4 @@ _STATUS = message(
         11: Field("nominatedNodeName"),
     }
 )
-read_pod_fields = message({1: Field("metadata", _METADATA), 2: Field("spec", _SPEC), 3: Field("status", _STATUS)})
+read_pod_fields = message({1: Field("metadata", METADATA), 2: Field("spec", _SPEC), 3: Field("status", _STATUS)})

@@ -29,7 +29,6 @@ Rule = Literal[
 ]
 _SINGULAR = {"are": "is", "have": "has", "lack": "lacks", "do": "does"}
 _REASONS_SHOWN = 5
-NO_POD_SLOT = "a free pod slot"
 
 
 class Reason(NamedTuple):
@@ -38,6 +37,7 @@ class Reason(NamedTuple):
     rule: Rule
     # What the nodes do, in the plural: 'lack 500m cpu'.
     text: str
+    lacks_pod_slot: bool = False
 
     def of(self, nodes: int) -> str:
         """Word the reason for a number of nodes, such as '1 lacks 500m cpu'."""
@@ -120,8 +120,8 @@ def resources(pod: PodRequest, free: Mapping[str, int]) -> Reason | None:
     short = [name for name, units in pod.demand.items() if units > free.get(name, 0)]
     if not short:
         return None
-    needs = (NO_POD_SLOT if name == POD_SLOTS else f"{spell(name, pod.demand[name])} {name}" for name in short)
-    return Reason("resources", f"lack {' and '.join(sorted(needs))}")
+    needs = ("a free pod slot" if name == POD_SLOTS else f"{spell(name, pod.demand[name])} {name}" for name in short)
+    return Reason("resources", f"lack {' and '.join(sorted(needs))}", lacks_pod_slot=POD_SLOTS in short)
 
 
 def pod_anti_affinity(node: Node, closed: Mapping[str, Collection[str]]) -> Reason | None:

@@ -47,6 +47,12 @@ class Reach:
         where = " or ".join(map(str, terms))
         return cls(f"StorageClass {storage_class['metadata']['name']} ({where})", terms or None)
 
+    @property
+    def is_zonal(self) -> bool:
+        """Whether it is tied to a zone, by Kubernetes' label or by a driver's."""
+        keys = (each.key for term in self.terms or () for each in term.labels.requirements)
+        return bool(self.zones) or any(key.endswith("/zone") for key in keys)
+
     def includes(self, node: Node) -> bool:
         """Return whether a pod on this node can use the volume."""
         named = self.node_names is None or node.name in self.node_names

@@ -6,7 +6,8 @@ from functools import cached_property
 
 from .._aws.cluster_settings import cluster_settings
 from .._aws.lookup import find_cluster, require_cluster
-from .._aws.session import Aws, connect_aws
+from .._aws.session import Aws
+from .._aws.target import connect_aws
 from .._core.context import Context
 from .._core.driver import converge, predict
 from .._core.errors import Conflict, InputError, ServiceError, TransientError
@@ -17,17 +18,25 @@ from .._core.tags import parse_tags
 from .._core.text import join_names
 from .._core.values import Json, cluster_name
 from .._core.wait import Deadline, retry
+from .._core.writes import Write, as_named
 from .._kube import kinds
 from .._kube.client import KubeClient
 from .._kube.connect import connect_eks
 from .._kube.errors import KubeDenied
 from .plan import fits_class, plan_default_class
 
+MARK_DEFAULT = Write(
+    ("PATCH storageclasses",),
+    "`eks_storage_class`",
+    "The collection's own class becomes the default again, if none is.",
+)
+
 
 class DefaultClass(Resource[list[Json]]):
     """Makes sure that there is a default StorageClass. In check mode, a cluster with no endpoint has no class."""
 
     subject = "default StorageClass"
+    clearance = as_named(MARK_DEFAULT)
 
     def __init__(self, aws: Aws, cluster: Json | None, deadline: Deadline, tags: dict[str, str]) -> None:
         self._tags = tags

@@ -8,12 +8,19 @@ from dataclasses import dataclass
 from .._core.errors import NodereadyError, TransientError
 from .._core.values import Json
 from .._core.wait import retry
+from .._core.writes import Write, as_named
 from .._kube import kinds
 from .._kube.client import KubeClient
 from .._kube.errors import KubeError
 
 # Restoring happens after a timeout too, so an edit has time of its own.
 EDIT_SECONDS = 30.0
+EXEMPT_PODS = Write(
+    ("PATCH mutatingwebhookconfigurations", "PATCH validatingwebhookconfigurations"),
+    "`eks_webhook_unblock`",
+    "Once a deadlock is proven, a webhook exempts a few pods for a while. The [undo "
+    "record](webhook-deadlock.md#the-undo-record) is in the same write.",
+)
 
 
 @dataclass(frozen=True)
@@ -54,7 +61,8 @@ def edit_configuration(
         if configuration is None or patch is None:
             return None
         if not check_mode:
-            stored = kube.patch(path, patch).get("webhooks") or []
+            with as_named(EXEMPT_PODS).sending():
+                stored = kube.patch(path, patch).get("webhooks") or []
             if [each.get("matchConditions") for each in stored] != [
                 each.get("matchConditions") for each in patch["webhooks"]
             ]:

@@ -12,12 +12,18 @@ from dataclasses import dataclass
 from functools import partial
 
 from .._core.values import Json
+from .._core.writes import Write, as_named
 from .._kube import kinds
 from .._kube.client import KubeClient
 from .._kube.errors import KubeDenied, KubeError
 from .._kube.records import Workload
 
 WAKE_ANNOTATION = "nodeready.aws/wake"
+WAKE_CONTROLLER = Write(
+    ("PATCH daemonsets", "PATCH replicasets", "PATCH statefulsets"),
+    "`eks_webhook_unblock`",
+    "A controller that lacks pods gets an annotation for a moment, which starts no rollout.",
+)
 _UNDO_SECONDS = 15.0
 # The kinds that create pods themselves. A Deployment leaves that to its ReplicaSet.
 _KINDS = ("DaemonSet", "ReplicaSet", "StatefulSet")
@@ -59,7 +65,8 @@ def wake_controllers(kube: KubeClient, chosen: Callable[[Workload], bool], warn:
 def _annotate(kube: KubeClient, workload: Workload, value: str | None) -> bool:
     """Set the annotation, or remove it for None. Return False if the object is gone or a webhook stops the write."""
     try:
-        kube.patch(workload.path, {"metadata": {"annotations": {WAKE_ANNOTATION: value}}})
+        with as_named(WAKE_CONTROLLER).sending():
+            kube.patch(workload.path, {"metadata": {"annotations": {WAKE_ANNOTATION: value}}})
     except KubeError as error:
         # It is gone, or the dead webhook guards its kind as well.
         if error.status == 404 or "webhook" in error.detail:

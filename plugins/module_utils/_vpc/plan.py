@@ -41,7 +41,7 @@ _IPV4 = MappingProxyType({"DestinationCidrBlock": EVERYWHERE})
 _IPV6 = MappingProxyType({"DestinationIpv6CidrBlock": "::/0"})
 
 
-class Planner:
+class VpcPlanner:
     """Plans one network. `service` describes an endpoint service, and is asked only for an endpoint that changes.
 
     A request is the same whether or not the parts that it names exist yet, so a later plan recognises it.
@@ -51,8 +51,11 @@ class Planner:
         self._wanted, self._layout, self._live, self._service = wanted, layout, live, service
         self._taken = [IPv4Network(each.raw["CidrBlock"]) for each in live.of_kind("subnet") if "CidrBlock" in each.raw]
 
-    def plan(self) -> Plan:
-        """Return the steps. What is no longer wanted goes last, when nothing leads to it."""
+    def plan(self, *, wait: bool = True) -> Plan:
+        """Return the steps. What is no longer wanted goes last, when nothing leads to it.
+
+        Without `wait`, they end where the next would need a gateway or an endpoint to be available.
+        """
         live, layout, stored = self._live, self._layout, stored_layout(self._live)
         kept = {f"{kind}/{zone}" for kind in ("nat", "address") for zone in layout.nat_zones}
         kept |= {f"endpoint/{name}" for name in (S3, *layout.endpoints)}
@@ -66,9 +69,9 @@ class Planner:
             *(self._ipv6() if layout.ipv6 else ()),
             *self._nat_gateways(),
             *self._endpoints(),
-            *self._private_routes(),
-            *removal_steps([*unwanted, *live.twins]),
         )
+        if wait:
+            steps += (*self._private_routes(), *removal_steps([*unwanted, *live.twins]))
         return Plan(stored.settings if stored else {}, layout.settings, steps)
 
     def _tags(self, key: str) -> dict[str, str]:

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from ipaddress import IPv4Network
 
+from .._aws.errors import AwsDenied
+from .._aws.lookup import find_cluster
 from .._aws.routes import EVERYWHERE, table_of
 from .._aws.session import Aws
 from .._core.checks import Checks
@@ -12,10 +15,11 @@ from .._core.findings import ERROR, PERMANENT, WARNING, Finding
 from .._core.steps import Plan
 from .._core.text import counted, join_names
 from .._core.values import JsonView
+from .._core.writes import Write
 from .layout import WITHOUT_NAT
 from .parts import VPC, Network
 from .reader import network_names, read_interfaces, read_links
-from .removal import occupants, users
+from .removal import control_plane_of, occupants, users
 from .spec import NO_NAT, VpcSpec
 
 CODES = {
@@ -24,7 +28,8 @@ CODES = {
         unused ones, use `nat: single`, or ask AWS for more.
     """,
     "address_released": """
-        A warning: a NAT gateway goes, and its public address with it, for good. Take it off any allow-list.
+        A NAT gateway would go, and its public address with it, for good. Take it off any allow-list, and ignore this
+        code.
     """,
     "endpoints_kept": """
         A warning: the network has NAT, and still has the endpoints that `nat: none` gave it, which AWS bills. Set
@@ -51,6 +56,26 @@ CODES = {
         takes its place. Ignore this if they can do without.
     """,
 }
+_PARTS = ("ec2:DeleteNatGateway", "ec2:ReleaseAddress", "ec2:DeleteVpcEndpoints", "ec2:DeleteSecurityGroup")
+CHANGE_NETWORK = Write(
+    (
+        *(*_PARTS, "ec2:DeleteRoute", "ec2:ReplaceRoute", "ec2:ModifyVpcAttribute", "ec2:ModifySubnetAttribute"),
+        *("ec2:ModifyVpcEndpoint", "ec2:AssociateRouteTable", "ec2:AssociateVpcCidrBlock"),
+        *("ec2:AssociateSubnetCidrBlock", "ec2:DeleteEgressOnlyInternetGateway"),
+    ),
+    "A network's `nat`, `endpoints` or `ipv6`",
+    "Its own gateways, routes and endpoints become what is stated.",
+    {"way_out_in_use": "the way out of what runs in a subnet", "address_released": "a public address"},
+)
+DELETE_NETWORK = Write(
+    (
+        *(*_PARTS, "ec2:DisassociateRouteTable", "ec2:DeleteRouteTable", "ec2:DeleteSubnet", "ec2:DeleteVpc"),
+        *("ec2:DetachInternetGateway", "ec2:DeleteInternetGateway", "ec2:DeleteEgressOnlyInternetGateway"),
+    ),
+    "A network's `state: absent`; a teardown, if the role made it",
+    "The network goes, with its addresses. One that holds anything of others stays whole, even if that is ignored.",
+    {"network_in_use": "what others have put in it"},
+)
 _NAMES_SHOWN = 10
 _PRIVATE = tuple(map(IPv4Network, ("10.0.0.0/8", "100.64.0.0/10", "172.16.0.0/12", "192.168.0.0/16", "198.18.0.0/15")))
 # 'VPCs per Region' in Service Quotas. The quota of internet gateways follows it.
@@ -89,7 +114,7 @@ def _vpc_quota(aws: Aws, *, needs_gateway: bool) -> Iterator[Finding]:
             continue
         # Those that another account shares count against its quota.
         held = sum(each["OwnerId"] == aws.identity()["Account"] for each in found)
-        quota = int(aws.call("service-quotas", "GetServiceQuota", **_VPC_QUOTA)["Quota"]["Value"])
+        quota = int(aws.optional().call("service-quotas", "GetServiceQuota", **_VPC_QUOTA)["Quota"]["Value"])
         if held >= quota:
             message = f"The account has {held} of the {quota} that it may have in {aws.region}."
             remedy = "Delete an unused one, use another region, or ask for more of the quota 'VPCs per Region'."
@@ -152,8 +177,9 @@ def _public_access(aws: Aws) -> Iterator[Finding]:
 def _released(live: Network, plan: Plan) -> Iterator[Finding]:
     going = {step.request["AllocationId"] for step in plan.steps if step.operation == "ReleaseAddress"}
     for part in (each for each in live.own("address/") if each.id in going):
-        message, remedy = "It is released, and traffic no longer leaves from it.", "Take it off any allow-list."
-        yield Finding("address_released", WARNING, f"Address/{part.raw['PublicIp']}", message, remedy, PERMANENT)
+        message = "It would be released for good, and traffic would no longer leave from it."
+        remedy = "Take it off any allow-list, and ignore address_released."
+        yield Finding("address_released", ERROR, f"Address/{part.raw['PublicIp']}", message, remedy, PERMANENT)
 
 
 def _losses(live: Network, plan: Plan) -> dict[str, str]:
@@ -186,6 +212,15 @@ def _way_out(aws: Aws, live: Network, losses: Mapping[str, str]) -> Iterator[Fin
         message = f"{join_names({name for name, each in running if each == lost})} would lose the way to {lost}."
         remedy = "Keep it, give their subnets another route, or ignore this code if they can do without."
         yield Finding("way_out_in_use", ERROR, f"Vpc/{vpc}", message[0].upper() + message[1:], remedy, PERMANENT)
+
+
+def goes_by_itself(aws: Aws, raw: JsonView, *, in_a_while: bool) -> bool:
+    """Return whether it is an interface of a cluster that has gone or, `in_a_while`, any part of one that is going."""
+    with suppress(AwsDenied):
+        if name := control_plane_of(raw):
+            cluster = find_cluster(aws, name)
+            return in_a_while and cluster["status"] == "DELETING" if cluster else "NetworkInterfaceId" in raw
+    return False
 
 
 def in_use(aws: Aws, live: Network, leaving: Leaving = lambda raw: False) -> list[Finding]:

@@ -55,8 +55,9 @@ def occupants(live: Network, interfaces: Sequence[JsonView]) -> Iterator[tuple[s
     """Yield a name and the description of each thing of others in the VPC."""
     for part in live.everything:
         if not (goes_along(part) or part.is_default or part.state == "deleting"):
-            name = part.raw.get("GroupName") or part.name
-            yield f"{part.label} ({one_line(name, 80)})" if name else part.label, part.raw
+            name, cluster = part.raw.get("GroupName") or part.name, control_plane_of(part.raw)
+            own = f"{part.label} ({one_line(name, 80)})" if name else part.label
+            yield f"cluster {cluster}" if cluster else own, part.raw
     yield from users(live, interfaces)
 
 
@@ -69,6 +70,12 @@ def users(live: Network, interfaces: Sequence[JsonView]) -> Iterator[tuple[str, 
             yield _owner(raw), raw
 
 
+def control_plane_of(raw: JsonView) -> str | None:
+    """Return the name of the cluster that EKS made an interface or a security group for."""
+    described = re.fullmatch(r"Amazon EKS ([\w-]+)", raw.get("Description", ""))
+    return described[1] if described else tags_of(raw).get("aws:eks:cluster-name")
+
+
 def _owner(interface: JsonView) -> str:
     """Name what an interface belongs to, so that a thing with one in each zone is named once."""
     purpose = one_line(interface.get("Description", ""), 120)
@@ -76,6 +83,6 @@ def _owner(interface: JsonView) -> str:
         return f"instance {instance}"
     if balancer := re.fullmatch(r"ELB (?:\w+/)?([\w-]+)(?:/\w+)?", purpose):
         return f"load balancer {balancer[1]}"
-    if cluster := re.fullmatch(r"Amazon EKS ([\w-]+)", purpose):
-        return f"cluster {cluster[1]}"
+    if cluster := control_plane_of(interface):
+        return f"cluster {cluster}"
     return f"interface {interface['NetworkInterfaceId']}" + (f" ({purpose})" if purpose else "")

@@ -10,19 +10,19 @@ from typing import Any
 from .._aws.errors import AwsError, AwsNotFound, from_reply
 from .._aws.in_use import StillUsed, explaining_use
 from .._aws.session import Aws
-from .._core.checks import enforce
 from .._core.convergence import OLD_SETTINGS_SECONDS
 from .._core.errors import InputError, NodereadyError, ServiceError
-from .._core.report import Ignore
+from .._core.report import FindingResult, Ignore
 from .._core.resource import NEW_RESOURCE_SECONDS, Resource, State, Status
 from .._core.steps import Plan, Step
 from .._core.text import join_names, sentence
 from .._core.values import Json, JsonView
 from .._core.wait import Deadline, Pending
+from .._core.writes import judge
 from .layout import choose_layout, service_of, stored_layout
 from .parts import ENDED, KINDS, NETWORK_TAG, VPC, Ipv6Ref, Network, Part, Ref, describe, ipv6_block, ipv6_blocks
-from .plan import Planner
-from .preflight import in_use
+from .plan import VpcPlanner
+from .preflight import DELETE_NETWORK, goes_by_itself, in_use
 from .reader import is_inhabited, read_networks
 from .removal import SLOW, goes_along, removal_steps
 from .spec import VpcSpec
@@ -36,8 +36,10 @@ _DONE_ALREADY = (
     "Resource.AlreadyAssociated",
     "RouteAlreadyExists",
 )
-# How long an interface of something that was deleted may linger.
-_LINGER_SECONDS = 120.0
+# What EC2 answers while it has yet to see that a gateway is attached.
+_LAGGING = (("CreateRoute", "InvalidParameterValue"),)
+# How long EC2 may take to catch up, and an interface of something that was deleted may linger.
+_LAG_SECONDS = 300.0
 
 
 class _NetworkResource(Resource[Network]):
@@ -120,9 +122,10 @@ class _NetworkResource(Resource[Network]):
 
     def retry_seconds(self, step: Step, error: ServiceError) -> float:
         code = error.code if isinstance(error, AwsError) else ""
-        if isinstance(error, AwsNotFound) or code in _DONE_ALREADY:
+        if code in _DONE_ALREADY:
             return NEW_RESOURCE_SECONDS
-        return _LINGER_SECONDS if isinstance(error, StillUsed) else super().retry_seconds(step, error)
+        lags = isinstance(error, (AwsNotFound, StillUsed)) or (step.operation, code) in _LAGGING
+        return _LAG_SECONDS if lags else super().retry_seconds(step, error)
 
     def lost_seconds(self, step: Step) -> float:
         makes = "makes" in (step.after or {}) or step.operation == "AssociateVpcCidrBlock"
@@ -132,9 +135,9 @@ class _NetworkResource(Resource[Network]):
 class PresentNetwork(_NetworkResource):
     """Makes or completes a network."""
 
-    def __init__(self, aws: Aws, wanted: VpcSpec) -> None:
+    def __init__(self, aws: Aws, wanted: VpcSpec, *, wait: bool = True) -> None:
         super().__init__(aws, wanted.name)
-        self.wanted = wanted
+        self.wanted, self._wait = wanted, wait
         # Whether another run has changed the network under this one, so that it needs a new plan.
         self.disturbed = False
         self._sent: list[tuple[str, Json]] = []
@@ -175,9 +178,9 @@ class PresentNetwork(_NetworkResource):
     def plan(self, live: Network | None) -> Plan:
         live = live or Network(self._name)
         layout = choose_layout(self.wanted, stored_layout(live), self._zones, self._aws.region)
-        return Planner(
+        return VpcPlanner(
             self.wanted, layout, live, lambda name: service_of(name, self._services, self._aws.region)
-        ).plan()
+        ).plan(wait=self._wait)
 
     def health(self, live: Network, *, touched: bool) -> Pending | None:
         if not (lacking := self.plan(live).steps):
@@ -203,7 +206,7 @@ class PresentNetwork(_NetworkResource):
         }
 
     def summary(self, live: Network | None, plan: Plan) -> str:
-        after, ipv6 = plan.after, ", IPv6" * plan.after["ipv6"]
+        after, ipv6 = plan.after, ", IPv6" if plan.after["ipv6"] else ""
         made = f"create {self.subject} ({after['cidr']} in {join_names(after['zones'], 6)}, NAT {after['nat']}{ipv6})"
         return super().summary(live, plan) if live else made
 
@@ -213,10 +216,11 @@ class AbsentNetwork(_NetworkResource):
 
     present = False
 
-    def __init__(self, aws: Aws, name: str, ignore: Ignore) -> None:
+    def __init__(self, aws: Aws, name: str, ignore: Ignore, *, wait: bool = True) -> None:
+        """Without `wait` only the slow parts go, which a cluster that is being deleted does not stand in the way of."""
         super().__init__(aws, name)
-        self._ignore = ignore
-        self._findings: list[Json] | None = None
+        self._ignore, self._wait = ignore, wait
+        self._findings: list[FindingResult] | None = None
 
     def _choose(self, networks: list[Network]) -> Network | None:
         return next((each for each in networks if not self.vpc_id or each.id_of(VPC) in (None, self.vpc_id)), None)
@@ -224,10 +228,11 @@ class AbsentNetwork(_NetworkResource):
     def read(self) -> Network | None:
         live, context = super().read(), self._aws.context
         if live and self._findings is None:
-            found = in_use(self._aws, live)
+            found = in_use(self._aws, live, lambda raw: goes_by_itself(self._aws, raw, in_a_while=not self._wait))
             refusal = f"Nothing of {self.subject} was deleted."
-            self._findings = enforce(context, {"occupants": lambda: found}, self._ignore, refusal).findings_result()
-            for each in found:
+            self.clearance = judge(context, [DELETE_NETWORK], {"occupants": lambda: found}, self._ignore, refusal)
+            self._findings = self.clearance.report.findings_result()
+            for each in found if self._wait else ():
                 context.warn(f"The {self.subject} ({self._ids[VPC]}) stays. {each.message} {each.remedy}")
         return None if self._findings else live
 
@@ -235,9 +240,8 @@ class AbsentNetwork(_NetworkResource):
         if live is None:
             return Plan({}, {})
         stored = stored_layout(live)
-        return Plan(
-            stored.settings if stored else {}, {}, tuple(removal_steps(list(filter(goes_along, live.everything))))
-        )
+        going = [each for each in live.everything if goes_along(each) and (self._wait or each.kind in SLOW)]
+        return Plan(stored.settings if stored else {}, {}, tuple(removal_steps(going)))
 
     def result(self, live: Network | None, plan: Plan) -> Json:
         if self._findings is None:

@@ -10,8 +10,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 
-from .._aws.session import Aws, connect_aws
-from .._core.checks import enforce
+from .._aws.session import Aws
+from .._aws.target import connect_aws
 from .._core.context import Context
 from .._core.convergence import Convergence
 from .._core.driver import converge
@@ -20,7 +20,8 @@ from .._core.report import Ignore
 from .._core.text import did_you_mean
 from .._core.values import Json
 from .._core.wait import AWS_POLL_SECONDS, Pending, wait_for
-from .preflight import change_checks
+from .._core.writes import Clearance, judge
+from .preflight import CHANGE_NETWORK, change_checks
 from .reader import network_names
 from .resource import AbsentNetwork, AbsentTwin, PresentNetwork
 from .spec import VpcSpec, network_name, parse_vpc
@@ -36,21 +37,28 @@ def manage_vpc(params: Json, context: Context) -> Json:
     try:
         if params["state"] == "absent":
             name = network_name(params["name"])
-            _delete(connect_aws(params, context), name, params["ignore"], results)
+            aws = connect_aws(params, context, f"Network {name}")
+            _delete(aws, name, params["ignore"], results, wait=params["wait"])
         else:
             wanted = parse_vpc(params)
-            _make(connect_aws(params, context), wanted, params["ignore"], results)
+            _make(
+                connect_aws(params, context, f"Network {wanted.name}"),
+                wanted,
+                params["ignore"],
+                results,
+                wait=params["wait"],
+            )
     except NodereadyError as error:
         error.result = _combined([*results, error.result]) if results else error.result
         raise
     return _combined(results)
 
 
-def _make(aws: Aws, wanted: VpcSpec, ignore: Ignore, results: list[Json]) -> None:
+def _make(aws: Aws, wanted: VpcSpec, ignore: Ignore, results: list[Json], *, wait: bool) -> None:
     for _attempt in range(_MOST_PLANS):
-        network = PresentNetwork(aws, wanted)
+        network = PresentNetwork(aws, wanted, wait=wait)
         try:
-            results.append(converge(aws.context, network, partial(_preflight, aws, ignore), wait=True))
+            results.append(converge(aws.context, network, partial(_preflight, aws, ignore), wait=wait))
         except NodereadyError as error:
             if not network.disturbed:
                 raise
@@ -81,10 +89,10 @@ def _wait_for_others(aws: Aws, wanted: VpcSpec) -> None:
     wait_for(f"network {wanted.name}", poll, context.deadline, interval=AWS_POLL_SECONDS, progress=context.progress)
 
 
-def _delete(aws: Aws, name: str, ignore: Ignore, results: list[Json]) -> None:
-    network = AbsentNetwork(aws, name, ignore)
-    results.append(result := converge(aws.context, network, wait=True))
-    results += _delete_twins(aws, name, network.twins, last=True)
+def _delete(aws: Aws, name: str, ignore: Ignore, results: list[Json], *, wait: bool) -> None:
+    network = AbsentNetwork(aws, name, ignore, wait=wait)
+    results.append(result := converge(aws.context, network, wait=wait))
+    results += _delete_twins(aws, name, network.twins if wait else [], last=True)
     if "vpc_id" not in result:
         result["msg"] = f"There is no network {name} in {aws.region}, so none was deleted."
         with suppress(NodereadyError):
@@ -102,7 +110,7 @@ def _combined(results: Sequence[Json]) -> Json:
     combined["changed"] = any(each.get("changed") for each in results)
     combined["changes"] = list(dict.fromkeys(line for each in results for line in each.get("changes", ())))
     if diffs := [each["diff"] for each in results if "diff" in each]:
-        combined["diff"] = {"before": diffs[0]["before"], "after": diffs[-1]["after"]}
+        combined["diff"] = {**diffs[-1], "before": diffs[0]["before"]}
     if "findings" in combined:
         found = {(one["code"], one["object"]): one for each in results for one in each.get("findings", ())}
         combined["findings"] = list(found.values())
@@ -116,9 +124,9 @@ def predict_vpc(aws: Aws, wanted: VpcSpec, ignore: Ignore) -> Convergence[Presen
     return planned
 
 
-def _preflight(aws: Aws, ignore: Ignore, planned: Sequence[Convergence[PresentNetwork]]) -> list[Json]:
+def _preflight(aws: Aws, ignore: Ignore, planned: Sequence[Convergence[PresentNetwork]]) -> Clearance:
     (one,) = planned
     # What this run has sent may not show yet, and was checked before.
     checks = {} if one.sent else change_checks(aws, one.resource.wanted, one.live, one.plan)
     refusal = f"The {one.resource.subject} was not {'changed' if one.live else 'created'}."
-    return enforce(aws.context, checks, ignore, refusal).findings_result()
+    return judge(aws.context, [CHANGE_NETWORK], checks, ignore, refusal)

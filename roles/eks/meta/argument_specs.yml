@@ -1,53 +1,91 @@
 ---
+# Write each variable's description and version_added. `make generate` adds the rest from the role's steps.
+# Under the name `main`, Ansible would check the variables itself. It refuses nulls and short forms, and prints values.
 argument_specs:
-  main:
+  main.yml:
     short_description: An EKS cluster on which the next helm install works
     description:
-      - Converges IAM roles, the control plane, access, add-ons, node groups, storage and a kubeconfig, then runs the gate.
+      - Converges IAM roles, the control plane, access, add-ons, node groups, storage and a kubeconfig, then runs
+        the gate.
       - A variable that is null counts as undefined. A list may be given as text, with commas or spaces.
       - It leaves C(eks_kubeconfig_path), the gate's result in C(eks_ready) and the cluster in C(eks_cluster_result).
     author: The nodeready.aws maintainers (@nodeready)
     version_added: 0.1.0
-    # eks_plan checks types, defaults and choices. Stated here, they would make Ansible refuse nulls and short forms.
     options:
       eks_cluster_name:
         description: The cluster's name. Required, unless O(eks_eksctl_config) gives it.
         type: str
       eks_eksctl_config:
         description: The path of an eksctl ClusterConfig that gives the other variables. One that is also set wins.
-        type: raw
         version_added: 0.2.0
-      eks_state:
-        description: V(present), the default, or V(absent), which deletes the cluster and all that the role made for it.
         type: str
+      eks_eksctl_as_managed:
+        description: Read the file's self-managed C(nodeGroups) as managed groups. Those that eksctl has made stay.
+        version_added: 0.3.0
+        type: bool
+        default: false
+      eks_defaults_of:
+        description: With V(eksctl), which an eksctl file implies, a new network or node group gets eksctl's defaults,
+          and O(eks_vpc) is no obstacle for a cluster in another network.
+        version_added: 0.3.0
+        type: str
+        choices:
+          - role
+          - eksctl
+      eks_state:
+        description: V(present); V(stopped), which takes every managed node group to zero until the next V(present);
+          or V(absent), which deletes the cluster and all that the role made for it.
+        type: str
+        choices:
+          - present
+          - stopped
+          - absent
+        default: present
       eks_region:
         description: The AWS region. Without it, C(module_defaults), the environment or the profile decides.
         type: str
+      eks_profile:
+        description: The AWS profile for every step and for the kubeconfig. It goes before keys in the environment.
+        version_added: 0.3.0
+        type: str
+      eks_account:
+        description: The id of the AWS account that the run must be in, in quotes.
+        version_added: 0.3.0
+        type: str
       eks_adopt:
-        description: Give an existing cluster the role's defaults, and take over its self-managed add-ons. Off by default.
-        type: raw
+        description: Give an existing cluster the role's defaults, and take over its self-managed add-ons.
+        type: bool
+        default: false
       eks_subnets:
         description: Subnet ids in at least two zones, for a new cluster and for new groups that name none.
-        type: raw
+        type: list
+        elements: str
       eks_subnet_tags:
         description: Tags by which the subnets are found, in place of eks_subnets.
-        type: raw
+        type: dict
       eks_vpc:
         description: The options of eks_vpc for the network that a new cluster gets when no subnets are given.
-        type: raw
+        type: dict
       eks_orphans:
         description: What a teardown does about load balancers and volumes, which is warn, fail or delete.
-        type: raw
+        type: str
+        choices:
+          - warn
+          - fail
+          - delete
+        default: warn
       eks_security_groups:
         description: Additional security groups of the control plane, by name or id.
-        type: raw
+        type: list
+        elements: str
       eks_version:
         description: The Kubernetes minor version, in quotes. Raising it upgrades control plane, add-ons and groups.
-        type: raw
+        type: str
       eks_force_upgrade:
-        description: Upgrade the control plane although one of EKS's insights blocks that. Off by default.
-        type: raw
+        description: Upgrade the control plane although one of EKS's insights blocks that.
         version_added: 0.2.0
+        type: bool
+        default: false
       eks_role_arn:
         description: The control plane's IAM role. One is made when this is omitted.
         type: str
@@ -56,12 +94,14 @@ argument_specs:
         type: str
       eks_node_policies:
         description: More managed policies for the node roles that are made, by name or ARN.
-        type: raw
         version_added: 0.2.0
+        type: list
+        elements: str
       eks_node_subnets:
         description: Subnet ids for new groups that name none, where those are not the control plane's.
-        type: raw
         version_added: 0.2.0
+        type: list
+        elements: str
       eks_permissions_boundary:
         description: The ARN of the permissions boundary for the IAM roles that are made.
         type: str
@@ -70,31 +110,38 @@ argument_specs:
         type: str
       eks_endpoint_public_access:
         description: Whether the Kubernetes API is reachable from the internet.
-        type: raw
+        type: bool
       eks_endpoint_private_access:
         description: Whether the Kubernetes API is reachable inside the VPC.
-        type: raw
+        type: bool
       eks_public_access_cidrs:
         description: The address ranges that may reach the public endpoint.
-        type: raw
+        type: list
+        elements: str
       eks_logging:
         description: The control plane logs to send to CloudWatch.
-        type: raw
+        type: list
+        elements: str
       eks_authentication_mode:
         description: V(CONFIG_MAP), V(API_AND_CONFIG_MAP) or V(API). A new cluster gets V(API_AND_CONFIG_MAP).
         type: str
+        choices:
+          - CONFIG_MAP
+          - API_AND_CONFIG_MAP
+          - API
       eks_encryption_key_arn:
         description: The KMS key that encrypts Secrets.
         type: str
       eks_deletion_protection:
         description: Whether EKS refuses to delete the cluster. Tearing a protected one down needs V(false).
-        type: raw
+        type: bool
       eks_auto_mode:
         description: Whether the cluster uses EKS Auto Mode, in place of the default group and add-ons.
-        type: raw
+        type: bool
       eks_auto_mode_node_pools:
         description: Auto Mode's built-in pools.
-        type: raw
+        type: list
+        elements: str
       eks_auto_mode_node_role_arn:
         description: The IAM role of Auto Mode's nodes. One is made when this is omitted.
         type: str
@@ -103,87 +150,114 @@ argument_specs:
         type: str
       eks_ip_family:
         description: V(ipv4) or V(ipv6), for the pods and Services of a new cluster.
-        type: raw
         version_added: 0.2.0
+        type: str
+        choices:
+          - ipv4
+          - ipv6
       eks_support_type:
         description: V(standard), to be upgraded when standard support ends, or V(extended), to stay and pay more.
-        type: raw
         version_added: 0.2.0
+        type: str
+        choices:
+          - standard
+          - extended
       eks_log_retention_days:
         description: For how many days CloudWatch keeps the control plane's logs.
-        type: raw
         version_added: 0.2.0
+        type: int
       eks_delete_log_group:
-        description: Whether a teardown deletes the control plane's logs. Off by default.
-        type: raw
+        description: Whether a teardown deletes the control plane's logs.
         version_added: 0.2.0
+        type: bool
+        default: false
       eks_creator_admin:
         description: Whether whoever creates the cluster becomes its admin. On by default.
-        type: raw
         version_added: 0.2.0
+        type: bool
       eks_zonal_shift:
         description: Whether traffic can be shifted away from an impaired zone.
-        type: raw
         version_added: 0.2.0
+        type: bool
       eks_control_plane_tier:
         description: The scaling tier of the control plane, such as V(standard) or V(tier-xl).
-        type: raw
         version_added: 0.2.0
+        type: str
       eks_tags:
         description: A mapping of tags for all that the role makes, instances and volumes too.
-        type: raw
+        type: dict
       eks_access_entries:
         description: Access entries, each with the options of M(nodeready.aws.eks_access_entry).
-        type: raw
+        type: list
+        elements: dict
+        default: []
       eks_purge_access_entries:
-        description: Delete the access entries that O(eks_access_entries) does not list. Off by default.
-        type: raw
+        description: Delete the access entries that O(eks_access_entries) does not list.
         version_added: 0.2.0
+        type: bool
+        default: false
       eks_addons:
         description: Add-ons, each a name or the options of M(nodeready.aws.eks_addon), laid over the role's own.
-        type: raw
+        type: list
+        elements: dict
+        default: []
       eks_purge_addons:
-        description: Delete the add-ons that are neither listed in O(eks_addons) nor the role's own. Off by default.
-        type: raw
+        description: Delete the add-ons that are neither listed in O(eks_addons) nor the role's own.
         version_added: 0.2.0
+        type: bool
+        default: false
       eks_nodegroups:
-        description: Groups, each a name or the options of M(nodeready.aws.eks_nodegroup). Without it, a new cluster gets one.
-        type: raw
+        description: Groups, each a name or the options of M(nodeready.aws.eks_nodegroup). Without it, a new cluster
+          gets one.
+        type: list
+        elements: dict
       eks_nodegroup_defaults:
         description: Options of M(nodeready.aws.eks_nodegroup) for every group that does not state them.
-        type: raw
         version_added: 0.2.0
+        type: dict
       eks_purge_nodegroups:
-        description: Delete the groups that O(eks_nodegroups) does not list. Off by default.
-        type: raw
+        description: Delete the groups that O(eks_nodegroups) does not list.
+        type: bool
+        default: false
       eks_pod_identities:
         description: AWS rights for service accounts, each with the options of M(nodeready.aws.eks_pod_identity).
-        type: raw
         version_added: 0.2.0
+        type: list
+        elements: dict
       eks_purge_pod_identities:
-        description: Delete the identities that O(eks_pod_identities) does not list. Off by default.
-        type: raw
+        description: Delete the identities that O(eks_pod_identities) does not list.
         version_added: 0.2.0
+        type: bool
+        default: false
       eks_oidc_provider:
         description: Give the cluster an IAM OIDC provider, for IRSA roles that are made elsewhere.
-        type: raw
         version_added: 0.2.0
+        type: bool
       eks_fargate_profiles:
         description: Fargate profiles, each with the options of M(nodeready.aws.eks_fargate_profile).
-        type: raw
         version_added: 0.2.0
+        type: list
+        elements: dict
       eks_storage:
         description: Provide the EBS CSI driver, its identity and a default class. On where the role made the cluster.
-        type: raw
+        type: bool
       eks_webhook_unblock:
-        description: Break a webhook deadlock that keeps new nodes from becoming Ready. Off by default.
-        type: raw
+        description: Break a webhook deadlock that keeps new nodes from becoming Ready, and allow a stop that will
+          end in one.
+        type: bool
+        default: false
       eks_kubeconfig:
         description: The kubeconfig to write, by default C(~/.kube/eks-NAME). An empty string writes none.
-        type: str
+        type: path
+        default: ~/.kube/eks-NAME
       eks_kubeconfig_auth:
         description: V(auto), the default, V(exec) or V(token), as for M(nodeready.aws.eks_kubeconfig).
         type: str
+        choices:
+          - auto
+          - exec
+          - token
+        default: auto
       eks_kubeconfig_context:
         description: The context's name. The default is the cluster's ARN.
         type: str
@@ -196,32 +270,51 @@ argument_specs:
       eks_manifests:
         description: What C(helm template) prints for the next install, or a list of objects, for the gate.
         type: raw
-        no_log: true
       eks_releases:
-        description: Helm releases to converge after the gate, as for M(nodeready.aws.eks_releases).
-        type: raw
-        no_log: true
+        description: Helm releases and plain objects to converge after the gate, as for M(nodeready.aws.eks_releases).
+          They may use C(eks_cluster_result) and the role's other results.
         version_added: 0.2.0
+        type: list
+        elements: dict
+      eks_release_defaults:
+        description: Options for every release. Its C(values) lie beneath a release's own, and lists are replaced.
+        version_added: 0.3.0
+        type: raw
+      eks_purge_releases:
+        description: Uninstall the releases that O(eks_releases) has held, and no longer does.
+        version_added: 0.3.0
+        type: bool
+        default: false
+      eks_reports:
+        description: Files for the plan, as Markdown (C(.md)) or JSON (C(.json)). The clusters of one run share
+          a file.
+        version_added: 0.3.0
+        type: list
+        elements: path
       eks_ignore:
         description: Findings to accept in every step, each a code, or a C(code) with an C(object).
-        type: raw
+        type: list
+        elements: dict
       eks_min_nodes:
         description: How many Ready nodes the gate requires. None are required while all listed groups are at zero.
-        type: raw
+        type: int
       eks_require_verified:
-        description: Whether the last gate fails unless its result is verified. Off by default.
-        type: raw
+        description: Whether the last gate fails unless its result is verified.
         version_added: 0.2.0
+        type: bool
+        default: false
       eks_helm_version:
         description: The major version of the helm that installs next, V(3) or V(4), for the last gate.
-        type: raw
         version_added: 0.2.0
+        type: raw
       eks_wait_timeout:
         description: Seconds that each of the control plane, add-on and node group steps may take. 3600 by default.
-        type: raw
+        type: int
+        default: 3600
       eks_gate_timeout:
         description: Seconds that the gate, or breaking a deadlock, may take. 600 by default.
-        type: raw
+        type: int
+        default: 600
       eks_confirm_delete:
         description: The cluster's name again, to delete a cluster that the role did not create.
         type: str

@@ -1,11 +1,11 @@
 ---
-# The action plugin lays __eks_arguments over the options written here.
+# The action plugin lays the options of __eks_step over those written here.
 - name: Rehearse the upgrade
   tags: [eks_cluster]
   nodeready.aws.eks_doctor:
     cluster_name: "{{ __eks_plan.name }}"
   vars:
-    __eks_arguments: "{{ __eks_plan.steps.rehearsal }}"
+    __eks_step: "{{ __eks_plan.steps.rehearsal }}"
   when: __eks_plan.steps.rehearsal is defined
 
 - name: Converge the network
@@ -13,7 +13,7 @@
   nodeready.aws.eks_vpc:
     name: "{{ __eks_plan.name }}"
   vars:
-    __eks_arguments: "{{ __eks_plan.steps.vpc }}"
+    __eks_step: "{{ __eks_plan.steps.vpc }}"
   when: __eks_plan.steps.vpc is defined
   register: __eks_vpc
 
@@ -21,56 +21,63 @@
   tags: [eks_iam]
   nodeready.aws.eks_iam_role:
     cluster_name: "{{ __eks_plan.name }}"
-    purpose: "{{ __eks_arguments.purpose }}"
-  loop: "{{ __eks_plan.steps.iam_roles }}"
+    purpose: "{{ __eks_step.label }}"
+  loop: "{{ __eks_plan.steps.iam_roles | default([]) }}"
   loop_control:
-    loop_var: __eks_arguments
-    label: "{{ __eks_arguments.purpose }}"
+    loop_var: __eks_step
+    label: "{{ __eks_step.label }}"
 
 - name: Converge the control plane
   tags: [eks_cluster]
   nodeready.aws.eks_cluster:
     name: "{{ __eks_plan.name }}"
+    subnets: "{{ __eks_vpc.private_subnets | default(omit) }}"
   vars:
-    __eks_subnets: "{{ {'subnets': __eks_vpc.private_subnets} if __eks_plan.steps.subnets_from_vpc is defined else {} }}"
-    __eks_arguments: "{{ __eks_plan.steps.cluster | combine(__eks_subnets) }}"
+    __eks_step: "{{ __eks_plan.steps.cluster }}"
   when: __eks_plan.steps.cluster is defined
   register: eks_cluster_result
+
+- name: Finish the network
+  tags: [eks_network]
+  nodeready.aws.eks_vpc:
+    name: "{{ __eks_plan.name }}"
+  vars:
+    __eks_step: "{{ __eks_plan.steps.finish_vpc }}"
+  when: __eks_plan.steps.finish_vpc is defined
 
 - name: Converge the access entries
   tags: [eks_access]
   nodeready.aws.eks_access_entry:
     cluster_name: "{{ __eks_plan.name }}"
-    principal_arn: "{{ __eks_arguments.principal_arn }}"
-  loop: "{{ __eks_plan.steps.access_entries }}"
+    principal_arn: "{{ __eks_step.label }}"
+  loop: "{{ __eks_plan.steps.access_entries | default([]) }}"
   loop_control:
-    loop_var: __eks_arguments
-    label: "{{ __eks_arguments.principal_arn }}"
+    loop_var: __eks_step
+    label: "{{ __eks_step.label }}"
 
 - name: Stop using aws-auth, now that the entries exist
   tags: [eks_access]
   nodeready.aws.eks_cluster:
     name: "{{ __eks_plan.name }}"
   vars:
-    __eks_arguments: "{{ __eks_plan.steps.leave_aws_auth }}"
+    __eks_step: "{{ __eks_plan.steps.leave_aws_auth }}"
   when: __eks_plan.steps.leave_aws_auth is defined
 
 - name: Check the cluster before its add-ons are upgraded
   tags: [eks_addons]
   nodeready.aws.eks_cluster_ready:
     cluster_name: "{{ __eks_plan.name }}"
-    manifests: "{{ eks_manifests | default(omit, true) }}"
   vars:
-    __eks_arguments: "{{ __eks_plan.steps.early_gate }}"
-  when: __eks_plan.steps.early_gate is defined
+    __eks_step: "{{ __eks_plan.steps.gate_before_addons }}"
+  when: __eks_plan.steps.gate_before_addons is defined
 
 - name: Converge the add-ons that go before nodes
   tags: [eks_addons]
   nodeready.aws.eks_addons:
     cluster_name: "{{ __eks_plan.name }}"
-    addons: "{{ __eks_arguments.addons }}"
+    addons: []
   vars:
-    __eks_arguments: "{{ __eks_plan.steps.early_addons }}"
+    __eks_step: "{{ __eks_plan.steps.early_addons }}"
   when: __eks_plan.steps.early_addons is defined
 
 - name: Make the OIDC provider
@@ -78,7 +85,7 @@
   nodeready.aws.eks_oidc_provider:
     cluster_name: "{{ __eks_plan.name }}"
   vars:
-    __eks_arguments: "{{ __eks_plan.steps.oidc_provider }}"
+    __eks_step: "{{ __eks_plan.steps.oidc_provider }}"
   when: __eks_plan.steps.oidc_provider is defined
 
 - name: Converge the identities of workloads
@@ -86,7 +93,7 @@
   nodeready.aws.eks_pod_identities:
     cluster_name: "{{ __eks_plan.name }}"
   vars:
-    __eks_arguments: "{{ __eks_plan.steps.pod_identities }}"
+    __eks_step: "{{ __eks_plan.steps.pod_identities }}"
   when: __eks_plan.steps.pod_identities is defined
   register: eks_pod_identities_result
 
@@ -94,29 +101,28 @@
   tags: [eks_fargate]
   nodeready.aws.eks_fargate_profile:
     cluster_name: "{{ __eks_plan.name }}"
-    name: "{{ __eks_arguments.name }}"
-  loop: "{{ __eks_plan.steps.fargate_profiles }}"
+    name: "{{ __eks_step.label }}"
+  loop: "{{ __eks_plan.steps.fargate_profiles | default([]) }}"
   loop_control:
-    loop_var: __eks_arguments
-    label: "{{ __eks_arguments.name }}"
+    loop_var: __eks_step
+    label: "{{ __eks_step.label }}"
 
 - name: Check the cluster before its nodes are upgraded
   tags: [eks_nodegroups]
   nodeready.aws.eks_cluster_ready:
     cluster_name: "{{ __eks_plan.name }}"
-    manifests: "{{ eks_manifests | default(omit, true) }}"
   vars:
-    __eks_arguments: "{{ __eks_plan.steps.early_gate }}"
-  when: __eks_plan.steps.early_gate is defined
+    __eks_step: "{{ __eks_plan.steps.gate_before_nodes }}"
+  when: __eks_plan.steps.gate_before_nodes is defined
 
 # EKS keeps a group CREATING until its nodes are healthy, so a deadlock has to be broken before the wait.
 - name: Start the node groups
   tags: [eks_nodegroups]
   nodeready.aws.eks_nodegroups:
     cluster_name: "{{ __eks_plan.name }}"
-    nodegroups: "{{ __eks_arguments.nodegroups }}"
+    nodegroups: []
   vars:
-    __eks_arguments: "{{ __eks_plan.steps.start_nodegroups }}"
+    __eks_step: "{{ __eks_plan.steps.start_nodegroups }}"
   when: __eks_plan.steps.start_nodegroups is defined
 
 - name: Break a webhook deadlock
@@ -124,7 +130,7 @@
   nodeready.aws.eks_webhook_unblock:
     cluster_name: "{{ __eks_plan.name }}"
   vars:
-    __eks_arguments: "{{ __eks_plan.steps.unblock }}"
+    __eks_step: "{{ __eks_plan.steps.unblock }}"
   when: __eks_plan.steps.unblock is defined
   register: __eks_unblock
 
@@ -132,18 +138,18 @@
   tags: [eks_nodegroups]
   nodeready.aws.eks_nodegroups:
     cluster_name: "{{ __eks_plan.name }}"
-    nodegroups: "{{ __eks_arguments.nodegroups }}"
+    nodegroups: []
   vars:
-    __eks_arguments: "{{ __eks_plan.steps.nodegroups }}"
+    __eks_step: "{{ __eks_plan.steps.nodegroups }}"
   when: __eks_plan.steps.nodegroups is defined
 
 - name: Converge the add-ons that need nodes
   tags: [eks_addons]
   nodeready.aws.eks_addons:
     cluster_name: "{{ __eks_plan.name }}"
-    addons: "{{ __eks_arguments.addons }}"
+    addons: []
   vars:
-    __eks_arguments: "{{ __eks_plan.steps.late_addons }}"
+    __eks_step: "{{ __eks_plan.steps.late_addons }}"
   when: __eks_plan.steps.late_addons is defined
 
 - name: Provide a default StorageClass
@@ -151,7 +157,7 @@
   nodeready.aws.eks_storage_class:
     cluster_name: "{{ __eks_plan.name }}"
   vars:
-    __eks_arguments: "{{ __eks_plan.steps.storage }}"
+    __eks_step: "{{ __eks_plan.steps.storage }}"
   when: __eks_plan.steps.storage is defined
 
 # This late, so that an embedded token is still fresh for helm.
@@ -160,7 +166,7 @@
   nodeready.aws.eks_kubeconfig:
     cluster_name: "{{ __eks_plan.name }}"
   vars:
-    __eks_arguments: "{{ __eks_plan.steps.kubeconfig }}"
+    __eks_step: "{{ __eks_plan.steps.kubeconfig }}"
   when: __eks_plan.steps.kubeconfig is defined
   register: __eks_kubeconfig
 
@@ -173,18 +179,17 @@
   tags: [eks_gate]
   nodeready.aws.eks_cluster_ready:
     cluster_name: "{{ __eks_plan.name }}"
-    manifests: "{{ eks_manifests | default(omit, true) }}"
   vars:
-    __eks_arguments: "{{ __eks_plan.steps.gate }}"
-  when: __eks_plan.steps.gate is defined and not (__eks_plan.check_mode and __eks_unblock is changed)
+    __eks_step: "{{ __eks_plan.steps.gate }}"
+  when: __eks_plan.steps.gate is defined and not (__eks_plan.check_mode and __eks_unblock | default({}) is changed)
   register: eks_ready
 
 - name: Converge the releases
   tags: [eks_releases]
   nodeready.aws.eks_releases:
     cluster_name: "{{ __eks_plan.name }}"
-    releases: "{{ eks_releases | default([], true) }}"
+    releases: []
   vars:
-    __eks_arguments: "{{ __eks_plan.steps.releases }}"
-  when: __eks_plan.steps.releases is defined and not (__eks_plan.check_mode and __eks_unblock is changed)
+    __eks_step: "{{ __eks_plan.steps.releases }}"
+  when: __eks_plan.steps.releases is defined and not (__eks_plan.check_mode and __eks_unblock | default({}) is changed)
   register: eks_releases_result

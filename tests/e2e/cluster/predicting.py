@@ -1,7 +1,7 @@
 """Calls a prediction as the role's preflight does."""
 
 from ansible_collections.nodeready.aws.plugins.module_utils._aws.lookup import find_cluster
-from ansible_collections.nodeready.aws.plugins.module_utils._aws.session import connect_aws
+from ansible_collections.nodeready.aws.plugins.module_utils._aws.target import connect_aws
 from ansible_collections.nodeready.aws.plugins.module_utils._core.context import Context
 from ansible_collections.nodeready.aws.plugins.module_utils._core.wait import Deadline
 

@@ -18,7 +18,8 @@ def entry(arn, name="test", **options):
 
 
 def predicted(*entries, mode="API_AND_CONFIG_MAP", **options):
-    return predict(predict_entries, parse_entries(entries), authentication_mode=mode, **options)
+    lines, warnings = predict(predict_entries, parse_entries(entries), authentication_mode=mode, **options)
+    return list(lines.values()), warnings
 
 
 def still_administers(principal):
@@ -116,19 +117,19 @@ def test_so_does_that_of_a_fargate_profile_unless_the_check_is_denied(account, b
     assert result["changed"] and "was skipped" in result["warnings"][0]
 
 
-def test_the_last_administrator_is_warned_of_and_a_list_is_judged_as_a_whole(account, bare_cluster):
+def test_the_last_administrator_is_kept_and_a_list_is_judged_as_a_whole(account, bare_cluster):
     other, heir = account.add_user("other"), account.add_user("heir")
     bare_cluster.grant_access(other, namespaces=["shop"])
     removal = entry(account.owner.arn, "ci", state="absent")
-    result = succeeds("eks_access_entry", check_mode=True, **removal, **other.credentials)
-    assert codes(result, "warning") == ["last_admin_removed"]
+    assert codes(fails("eks_access_entry", **removal, **other.credentials)) == ["last_admin_removed"]
 
     bare_cluster.grant_access(heir)
     assert succeeds("eks_access_entry", check_mode=True, **removal, **other.credentials)["findings"] == []
     both, accepted = [removal, entry(heir.arn, state="absent")], [{"code": "caller_access_lost"}]
-    lines, warnings = predicted(*both, ignore=accepted)
-    assert lines[1] == f"delete the access entry of {heir.arn}" and "last_admin_removed" in str(warnings)
+    with pytest.raises(NodereadyError, match="last_admin_removed"):
+        predicted(*both, ignore=accepted)
     lines, warnings = predicted(*both, entry(other.arn, access_policies=[ADMIN]), ignore=accepted)
+    assert lines[1] == f"delete the access entry of {heir.arn}"
     assert lines[2].endswith("(granting AmazonEKSClusterAdminPolicy)") and "last_admin_removed" not in str(warnings)
 
 

@@ -11,6 +11,7 @@ def entry(account):
     return {"cluster_name": "ci", "principal_arn": account.add_user("dev").arn}
 
 
+@pytest.mark.main
 def test_an_entry_is_created_changed_and_removed(account, bare_cluster, entry):
     task = {**entry, "kubernetes_groups": ["b", "a"], "access_policies": [EDIT], "tags": {"a": "1"}}
     planned = succeeds("eks_access_entry", check_mode=True, **task)

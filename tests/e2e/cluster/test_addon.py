@@ -1,3 +1,5 @@
+import pytest
+
 from ansible_collections.nodeready.aws.plugins.module_utils._addon import resource
 from tests.support.modules import fails, succeeds
 
@@ -5,6 +7,7 @@ CNI = {"cluster_name": "ci", "name": "vpc-cni", "resolve_conflicts": "OVERWRITE"
 DNS = {"cluster_name": "ci", "name": "coredns", "resolve_conflicts": "OVERWRITE"}
 
 
+@pytest.mark.main
 def test_an_addon_is_installed_changed_and_removed(account, bare_cluster):
     identity = [{"service_account": "aws-node", "role_arn": account.role("cni", "pods.eks.amazonaws.com")}]
     task = {**CNI, "configuration": {"env": {"WARM_IP_TARGET": "2"}}, "pod_identity": identity, "tags": {"a": "1"}}

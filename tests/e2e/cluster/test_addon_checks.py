@@ -38,9 +38,11 @@ def test_what_an_update_drops_is_named_without_its_values(account, bare_cluster)
     role = account.role("ebs", "pods.eks.amazonaws.com")
     task = {**EBS, "pod_identity": identity(role), "configuration": {"controller": {"a": "hush", "b": 1}}}
     assert succeeds("eks_addon", **task)["findings"] == []
-    result = succeeds("eks_addon", check_mode=True, pod_identity=[], configuration={"controller": {"b": 2}}, **EBS)
-    assert codes(result, "warning") == ["addon_identity_dropped", "addon_settings_dropped"]
-    assert "defaults: controller.a." in str(result["warnings"]) and "hush" not in str(result["warnings"])
+    result = fails("eks_addon", pod_identity=[], configuration={"controller": {"b": 2}}, **EBS)
+    assert codes(result) == ["addon_settings_dropped"], "an empty pod_identity names what goes"
+    assert "defaults: controller.a." in result["msg"] and "hush" not in result["msg"]
+    other = [{"service_account": "ebs-csi-node-sa", "role_arn": role}]
+    assert "addon_identity_dropped" in codes(fails("eks_addon", pod_identity=other, **EBS))
 
     account.calls.clear()
     assert not succeeds("eks_addons", cluster_name="ci", addons=[{"name": "coredns", "state": "absent"}])["changed"]

@@ -154,9 +154,10 @@ def test_without_kubernetes_the_node_groups_decide_and_without_those_the_check_i
     assert result["changed"] and any("dependents (vpc-cni) was skipped" in line for line in result["warnings"])
 
 
-def test_overwrite_warns_only_of_edits_made_in_the_cluster(cluster):
+def test_overwrite_is_refused_only_for_edits_made_in_the_cluster(cluster):
     task = {"cluster_name": "test", "name": "vpc-cni", "resolve_conflicts": "OVERWRITE"}
     assert succeeds("eks_addon", check_mode=True, **task)["findings"] == []
     edit = [{"op": "replace", "path": "/spec/template/spec/containers/0/env/0/value", "value": "true"}]
     cluster.kube.patch(cluster.kube.path("DaemonSet", "aws-node", "kube-system"), edit)
-    assert codes(succeeds("eks_addon", **task), "warning") == ["addon_overwrites_edits"]
+    assert codes(fails("eks_addon", **task)) == ["addon_overwrites_edits"]
+    assert succeeds("eks_addon", ignore=["addon_overwrites_edits"], **task)["changed"]

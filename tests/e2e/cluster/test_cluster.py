@@ -17,6 +17,7 @@ def add_subnet(account, cidr, zone, vpc=None):
     return ec2.create_subnet(VpcId=vpc or account.vpc_id, CidrBlock=cidr, AvailabilityZone=zone)["Subnet"]["SubnetId"]
 
 
+@pytest.mark.main
 def test_a_cluster_is_created_once_and_deleted_once(account, new):
     assert succeeds("eks_cluster", check_mode=True, **new)["changed"]
     assert account.calls.writes == []
@@ -142,7 +143,7 @@ def test_a_timeout_says_what_was_last_seen_and_the_next_run_carries_on(account, 
 def test_a_deletion_in_flight_is_awaited_before_creating_anew(account, bare_cluster, new):
     account.timing.delete = 0.5
     succeeds("eks_cluster", name="ci", state="absent", wait=False)
-    assert succeeds("eks_cluster", **new)["version"] == "1.34"
+    assert succeeds("eks_cluster", **new)["version"] == "1.35"
 
 
 def test_nothing_in_the_way_of_a_deletion_is_removed_unasked(account):

@@ -187,6 +187,6 @@ def test_the_checks_of_a_whole_run_accept_only_planned_roles(account, new):
         preflight.check_cluster(aws, wanted, None, planned_roles=[])
     with pytest.raises(NodereadyError, match=r"does not offer Kubernetes 1\.99"):
         preflight.require_offered_version(aws, "1.99")
-    assert (default_version(aws), subnets_vpc(aws, account.subnets)) == ("1.34", account.vpc_id)
+    assert (default_version(aws), subnets_vpc(aws, account.subnets)) == ("1.35", account.vpc_id)
     account.faults.deny()
     assert (default_version(aws), subnets_vpc(aws, account.subnets), aws.context.reporter.warnings) == (None, None, [])

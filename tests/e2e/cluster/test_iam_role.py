@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from tests.support.modules import fails, succeeds
 
 NODE = {"cluster_name": "ci", "purpose": "node"}
@@ -7,6 +9,7 @@ NAME = "eks-ci-us-east-2-node"
 DOCUMENT = json.dumps({"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Action": "s3:*", "Resource": "*"}]})
 
 
+@pytest.mark.main
 def test_a_role_is_born_tagged_and_bounded_and_deleted_with_all_that_was_added(account):
     iam = account.client("iam")
     boundary = iam.create_policy(PolicyName="boundary", PolicyDocument=DOCUMENT)["Policy"]["Arn"]

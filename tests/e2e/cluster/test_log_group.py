@@ -45,9 +45,10 @@ def test_without_the_option_eks_makes_the_group_and_cloudwatch_is_not_asked(acco
     assert [call for call in account.calls if call.service == "logs"] == []
     assert groups(account) == {GROUP: (None, {})}
 
-    account.log_group(GROUP).update(storedBytes=9)
-    (warning,) = (each for each in succeeds("eks_cluster", **new)["warnings"] if GROUP in each)
-    assert "older than 30 days" in warning
+    account.log_group(GROUP).update(storedBytes=9, creationTime=0)
+    refused = fails("eks_cluster", **new)
+    assert "[log_events_expire]" in refused["msg"] and groups(account) == {GROUP: (None, {})}
+    succeeds("eks_cluster", ignore=["log_events_expire"], **new)
     assert groups(account) == {GROUP: (30, {"team": "a"})}
 
 
@@ -112,7 +113,7 @@ def test_logs_outlive_their_cluster_until_their_deletion_is_asked_for(account, n
     task = {"name": "ci", "state": "absent", "delete_log_group": True}
     assert succeeds("eks_cluster", check_mode=True, **task)["changes"] == [f"deleting the log group {GROUP}"]
     assert GROUP in groups(account)
-    assert succeeds("eks_cluster", **task)["diff"] == {"before": {"log_group": GROUP}, "after": {}}
+    assert succeeds("eks_cluster", **task)["diff"]["before"] == {"log_group": GROUP}
     again = succeeds("eks_cluster", **task)
     assert (again["changed"], again["warnings"], groups(account)) == (False, [], {})
 

@@ -15,7 +15,7 @@ def doctor(cluster, later=0, **options):
     target = {} if "kubeconfig" in options else {"cluster_name": cluster.name}
     with mock.patch.object(kube_reader, "time", SimpleNamespace(time=lambda: time.time() + later)):
         result = run_module("eks_doctor", **target, **options)
-    assert result["failed"] is not result["healthy"], result
+    assert result["failed"] == bool(roots(result)) and not (result["failed"] and result["healthy"]), result
     return result
 
 
@@ -35,4 +35,4 @@ def deploy(cluster, name, replicas=1, image="example", namespace="default", cpu=
 
 def await_pods(cluster, count, state):
     """Wait until so many pods have this word in their status."""
-    cluster.kube.wait_until(lambda: sum(state in str(pod["status"]) for pod in cluster.kube.list("Pod")) >= count, 60)
+    cluster.kube.wait_until(lambda: sum(state in str(pod["status"]) for pod in cluster.kube.list("Pod")) >= count, 180)

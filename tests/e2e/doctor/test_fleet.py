@@ -1,5 +1,6 @@
 """The inventory plugin, and one command for all clusters."""
 
+import contextlib
 import json
 import subprocess
 from pathlib import Path
@@ -8,8 +9,10 @@ from xml.etree import ElementTree
 import pytest
 import yaml
 
+from tests.sandbox.loopback import Handler, Server
+
 from ..role.support import PLAYBOOK, passed
-from .support import await_pods, deploy
+from .support import await_pods, deploy, doctor
 
 DOCTOR = PLAYBOOK.with_name("doctor.yml")
 REGIONS = ["us-east-2", "eu-west-1"]
@@ -87,7 +90,7 @@ def test_one_command_examines_the_fleet_and_writes_a_report_for_each(
     result = playbook(DOCTOR, "-i", source(regions=REGIONS), vars={"eks_reports": "out/doctor.xml"}, env=environment)
     assert result.rc == 2 and "Cluster test in us-east-2 is healthy" in result.output
     assert (
-        "empty in eu-west-1: looking" in result.output
+        "Cluster empty in eu-west-1 of account 123456789012" in result.output
         and "Cluster empty in eu-west-1 has 1 root cause" in result.output
     )
     suites = {each.name: ElementTree.parse(each).find("testsuite") for each in (tmp_path / "out").iterdir()}
@@ -111,7 +114,7 @@ def test_the_playbook_is_never_green_for_what_it_did_not_examine(sandbox, source
     refuses("and no eks_cluster_name", "-i", source(), "--limit", "ci.us-east-2", "-e", "eks_cluster_name=ci")
     refuses("other.eks.yml could not be read", "-i", source(), "-i", broken)
     refuses("The inventory matches no cluster", "-i", source(tags={"env": "Prod"}))
-    refuses("eks_upgrade is not read", "-e", "eks_cluster_name=ci eks_upgrade=1.35")
+    refuses("Did you mean eks_upgrade_to?", "-e", "eks_cluster_name=ci eks_upgrade=1.35")
 
 
 def test_the_playbook_examines_one_cluster_by_its_name(ready_cluster, playbook, tmp_path):
@@ -122,3 +125,47 @@ def test_the_playbook_examines_one_cluster_by_its_name(ready_cluster, playbook, 
     await_pods(ready_cluster, 1, "CrashLoop")
     assert "[pod_crashing] Deployment/default/web" in playbook(DOCTOR, vars=stated).output
     assert "### Root causes" in Path(stated["eks_reports"][0]).read_text()
+
+
+class OtherAccount(Handler):
+    """STS and EKS of a second account, which has a cluster `ci` too."""
+
+    def serve(self, body):
+        arn = "arn:aws:eks:us-east-2:999999999999:cluster/ci"
+        if b"GetCallerIdentity" in body:
+            fields = "<Account>999999999999</Account><Arn>arn:aws:iam::999999999999:root</Arn>"
+            self.reply(200, f"<R><GetCallerIdentityResult>{fields}</GetCallerIdentityResult></R>".encode())
+        else:
+            cluster = {"name": "ci", "arn": arn, "version": "1.33", "status": "ACTIVE"}
+            self.reply(200, json.dumps({"clusters": ["ci"], "cluster": cluster}).encode())
+
+
+def test_the_account_is_part_of_a_clusters_identity(sandbox, source, tmp_path, monkeypatch):
+    sandbox.create_cluster("ci", kubernetes=False)
+    config, second = tmp_path / "config", tmp_path / "other.eks.yml"
+    for name in ("AWS_ENDPOINT_URL", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"):
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("AWS_CONFIG_FILE", str(config))
+    cached = source(cache=True, cache_plugin="ansible.builtin.jsonfile", cache_connection=str(tmp_path / "cache"))
+    second.write_text("plugin: nodeready.aws.eks\nprofile: other\n")
+    with contextlib.closing(Server(OtherAccount, None)) as other:
+        settings = "endpoint_url={}\naws_access_key_id={}\naws_secret_access_key={}\n".format
+        ours = settings(sandbox.url, sandbox.owner.access_key, sandbox.owner.secret_key)
+        theirs = settings(other.url, "AKIAOTHERACCOUNT0000", "dummy")
+        config.write_text(f"[default]\n{ours}[profile other]\n{theirs}")
+        both = listing(cached, "-i", second)[0]
+        assert both["version_1_34"] == {"hosts": [f"ci.us-east-2.{sandbox.account_id}"]}
+        assert both["version_1_33"] == both["account_999999999999"] == {"hosts": ["ci.us-east-2.999999999999"]}
+
+        config.write_text(f"[default]\n{theirs}")
+        assert listing(cached)[0]["account_999999999999"] == {"hosts": ["ci.us-east-2"]}
+
+
+def test_a_login_in_an_images_name_is_in_no_report(ready_cluster, tmp_path):
+    ready_cluster.hold_pods("web", "ImagePullBackOff")
+    deploy(ready_cluster, "web", image="https://ci:hunter2@registry.example.test/app")
+    await_pods(ready_cluster, 1, "ImagePullBackOff")
+    files = [tmp_path / f"report.{kind}" for kind in ("md", "xml", "json")]
+    result = doctor(ready_cluster, later=600, reports=list(map(str, files)))
+    for text in (str(result), *(each.read_text() for each in files)):
+        assert "registry.example.test/app" in text and "hunter2" not in text

@@ -1,23 +1,19 @@
 """What is wrong now: each root cause once, with what it stops."""
 
+import time
+
 import pytest
 
 from tests.sandbox import CHARTS
 
 from ..gate.helpers import PERMISSIONS, codes, grant
 from ..install.helpers import containers, enforce_quota, job, thing, workload
+from .objects import api_service, claim, mounting
+from .scene import Scene
 from .support import await_pods, deploy, doctor, roots, skipped
 
 
-def claim(name, **spec):
-    request = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
-    return thing("v1", "PersistentVolumeClaim", name, spec={**request, **spec})
-
-
-def mounting(name):
-    return {"volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": name}}]}
-
-
+@pytest.mark.main
 def test_a_healthy_cluster_gets_a_few_lines_and_no_request_but_reads(ready_cluster, sandbox):
     ready_cluster.helm("install", "app", CHARTS / "web", "--wait", check=True)
     proxy = ready_cluster.fault_proxy()
@@ -25,7 +21,7 @@ def test_a_healthy_cluster_gets_a_few_lines_and_no_request_but_reads(ready_clust
     result = doctor(ready_cluster, later=3600)
     assert result["msg"].startswith("Cluster test in us-east-2 is healthy. 2 of 2 nodes Ready.")
     assert (sorted(codes(result)), skipped(result)) == (["endpoint_open", "extended_support"], {})
-    assert len(result["msg"].splitlines()) == 3 and not sandbox.calls.writes
+    assert len(result["msg"].splitlines()) == 4 and not sandbox.calls.writes
     assert {request.method for request in proxy.requests} == {"GET"}
 
 
@@ -115,7 +111,10 @@ def test_what_may_only_be_starting_gets_five_minutes(ready_cluster):
     cluster.hold_pods("slow", "NotReady")
     deploy(cluster, "slow", 7)
     await_pods(cluster, 7 + 6, "Running")
-    assert doctor(cluster)["healthy"]
+    young = doctor(cluster)
+    assert (young["failed"], young["healthy"], young["too_young"]) == (False, False, ["Deployment/default/slow"])
+    assert "no fault so far. 2 of 2 nodes Ready. Too young to judge: Deployment/default/slow." in young["msg"]
+    assert doctor(cluster, ignore=[{"code": "pod_not_ready", "object": "default/slow"}])["healthy"]
     (found,) = roots(doctor(cluster, later=400)).values()
     assert found["code"] == "pod_not_ready" and "That stops 7 pods." in found["message"]
 
@@ -163,8 +162,9 @@ def test_a_refusal_that_is_past_or_that_a_roll_works_around_is_no_error(ready_cl
     cluster.kube.apply(rolled, namespace="default")
     await_pods(cluster, 2, "ContainerCreating")
     cluster.kube.wait_until(lambda: "ReplicaFailure" in str(cluster.kube.get("Deployment", "api", "default")))
-    assert doctor(cluster)["healthy"]
-    assert not doctor(cluster, later=400)["healthy"]
+    young = doctor(cluster)
+    assert not young["failed"] and young["too_young"] == ["StatefulSet/default/db"]
+    assert doctor(cluster, later=400)["failed"]
 
 
 def test_when_no_node_takes_pods_that_is_the_root_cause(ready_cluster):
@@ -226,7 +226,12 @@ def test_read_rights_are_enough_and_what_they_hide_is_named(ready_cluster, sandb
     assert set(roots(result)) == {("pod_crashing", "Deployment/default/web")}
     unseen = skipped(result)
     assert "Not checked: releases. The caller may not list secrets." in result["msg"]
-    assert set(unseen) == {"releases", "upgrade_removed_apis"} if rights == "documented" else "nodes" in unseen
+    expected = {"deletions", "releases", "upgrade_removed_apis"}
+    assert set(unseen) == expected if rights == "documented" else "nodes" in unseen
+    ready_cluster.release_pods("web")
+    ready_cluster.kube.wait_rolled_out("Deployment", "web", "default")
+    result = doctor(ready_cluster, access_key=user.access_key, secret_key=user.secret_key)
+    assert not result["failed"] and not result["healthy"] and "Not checked: " in result["msg"].splitlines()[0]
 
 
 def test_without_kubernetes_it_is_not_healthy_and_still_asks_aws(ready_cluster, sandbox):
@@ -244,7 +249,62 @@ def test_any_cluster_can_be_examined_through_a_kubeconfig(ready_cluster, sandbox
     assert result["healthy"] and sandbox.calls == [] and "AWS was not asked" in skipped(result)["support"]
 
 
-def test_a_cluster_without_nodes_is_ill_unless_its_groups_are_scaled_to_zero(cluster):
+def test_having_no_nodes_is_the_root_of_all_that_needs_one(cluster):
     assert set(roots(doctor(cluster))) == {("no_nodes", "Cluster/test")}
     cluster.add_nodegroup("general", 0)
-    assert doctor(cluster)["healthy"]
+    deploy(cluster, "web", 10)
+    deploy(cluster, "metrics")
+    cluster.kubectl("expose", "deployment", "metrics", "--port=443", check=True)
+    cluster.kube.apply(api_service("metrics.k8s.io", "default", "metrics"))
+    await_pods(cluster, 11, "Unschedulable")
+    cluster.kube.wait_until(lambda: "False" in str(cluster.kube.get("APIService", "v1beta1.metrics.k8s.io")["status"]))
+    for later in (0, 3600):
+        result = doctor(cluster, later)
+        assert set(roots(result)) == {("no_nodes", "Cluster/test")} and "api_unavailable" in codes(result)
+        assert "Deployment/default/web" in roots(result)["no_nodes", "Cluster/test"]["affects"]
+
+
+def test_a_missing_oidc_provider_or_agent_is_the_root_even_while_the_pods_are_ready(ready_cluster, sandbox):
+    role, kube = sandbox.role("app", "pods.eks.amazonaws.com"), ready_cluster.kube
+    for name, annotations in (("annotated", {"eks.amazonaws.com/role-arn": role}), ("associated", {})):
+        kube.apply({**thing("v1", "ServiceAccount", name), "metadata": {"name": name, "annotations": annotations}})
+    where = {"clusterName": "test", "namespace": "default", "serviceAccount": "associated"}
+    sandbox.client("eks").create_pod_identity_association(**where, roleArn=role)
+    assert doctor(ready_cluster)["healthy"]
+    for name in ("annotated", "associated"):
+        deploy(ready_cluster, name, serviceAccountName=name)
+        kube.wait_rolled_out("Deployment", name)
+    assert {key: each["affects"] for key, each in roots(doctor(ready_cluster)).items()} == {
+        ("oidc_provider_missing", "Cluster/test"): ["Deployment/default/annotated"],
+        ("identity_agent_missing", "Addon/eks-pod-identity-agent"): ["Deployment/default/associated"],
+    }
+
+
+def test_an_uninstall_is_aged_from_when_it_began(ready_cluster):
+    ready_cluster.helm("install", "app", CHARTS / "web", "--wait", check=True)
+    labels = {"status": "uninstalling", "modifiedAt": str(int(time.time()) + 86400)}
+    record = ready_cluster.kube.path("Secret", "sh.helm.release.v1.app.v1", "default")
+    ready_cluster.kube.patch(record, {"metadata": {"labels": labels}})
+    assert doctor(ready_cluster, later=86400 + 10)["too_young"] == ["Release/default/app"]
+    assert set(roots(doctor(ready_cluster, later=86400 + 400))) == {("helm_release_stuck", "Release/default/app")}
+
+
+def test_what_is_in_doubt_is_not_healthy_until_it_is_ignored(ready_cluster, sandbox):
+    scene = Scene(sandbox, ready_cluster, "shop")
+    scene.ready_app(**scene.account("arn:aws:iam::999988887777:role/app"))
+    scene.warn(scene.add(thing("v1", "ConfigMap", "rules")), "InvalidRule", "Line 3 cannot be parsed")
+    result = doctor(ready_cluster)
+    assert not result["failed"] and not result["healthy"] and "Line 3 cannot be parsed" in result["msg"]
+    assert result["msg"].splitlines()[0].endswith("Left open: identity_role_unchecked and recurring_warning.")
+    result = doctor(ready_cluster, ignore=["identity_role_unchecked", "recurring_warning"])
+    assert result["healthy"] and "Ignored: identity_role_unchecked and" in result["msg"].splitlines()[0]
+
+
+def test_a_job_that_keeps_failing_is_shown_before_it_gives_up(ready_cluster):
+    ready_cluster.hold_pods("load", "Failed")
+    ready_cluster.set_log("load", "no such file: rows.csv\n")
+    load = job("load")
+    ready_cluster.kube.apply({**load, "spec": {**load["spec"], "parallelism": 2, "completions": 2}})
+    ready_cluster.kube.wait_until(lambda: ready_cluster.kube.get(load)["status"].get("failed", 0) > 1)
+    result = doctor(ready_cluster)
+    assert "Left open: job_failed." in result["msg"] and "| no such file: rows.csv" in result["msg"]

@@ -8,10 +8,9 @@ import pytest
 import yaml
 
 from ansible_collections.nodeready.aws.plugins.module_utils._aws.options import AWS_OPTIONS
+from ansible_collections.nodeready.aws.plugins.module_utils._core.traits import by_name
+from tests.e2e.sweep.subjects import Module
 from tests.support.checkout import MODULES, ROOT
-from tests.support.modules import fails
-
-from .examples import examples
 
 NAMES = [f"nodeready.aws.{module}" for module in MODULES]
 
@@ -28,14 +27,8 @@ def test_every_module_is_in_the_action_group():
 
 
 @pytest.mark.parametrize("module", MODULES)
-def test_a_module_accepts_the_options_of_the_group(sandbox, module):
-    """Ansible lists what a module accepts once all else is valid, so the module's first example supplies the rest."""
-    name = f"nodeready.aws.{module}"
-    example = next(task[name] for task in examples(module) if name in task)
-    arguments = json.loads(re.sub(r"\{\{ (\w+) \}\}", r"\1", json.dumps(example)))  # Nothing renders its variables.
-    supported = fails(module, **arguments, no_such_option=1)["msg"].partition("Supported parameters include:")[2]
-    shared = {name for option, spec in AWS_OPTIONS.items() for name in (option, *spec.get("aliases", ()))}
-    assert shared <= set(re.findall(r"\w+", supported))
+def test_a_module_accepts_the_options_of_the_group(module):
+    assert by_name(AWS_OPTIONS).keys() <= by_name(Module(module).spec).keys()
 
 
 def test_ansible_doc_renders_every_module_in_full():
@@ -49,4 +42,4 @@ def test_ansible_doc_renders_every_module_in_full():
 def test_ansible_doc_renders_every_variable_of_the_role():
     specs = yaml.safe_load((ROOT / "roles" / "eks" / "meta" / "argument_specs.yml").read_text())
     text = ansible_doc("--type", "role", "nodeready.aws.eks")
-    assert [name for name in specs["argument_specs"]["main"]["options"] if name not in text] == []
+    assert [name for name in specs["argument_specs"]["main.yml"]["options"] if name not in text] == []

@@ -19,6 +19,7 @@ from .support import PROFILE
 CREATE, DELETE = "CreateFargateProfile", "DeleteFargateProfile"
 
 
+@pytest.mark.main
 def test_a_profiles_life_under_the_documented_policy(sandbox, bare):
     sandbox.demand_implicit_actions()
     caller = sandbox.add_user("pipeline", json.loads((PERMISSIONS / "fargate-policy.json").read_text())).credentials
@@ -117,7 +118,7 @@ def test_a_replacement_leaves_no_pod_without_a_profile(sandbox, fargate):
     message = finding(fargate.fails("new", "shop", replaces="old"), "fargate_pods_stranded")["message"]
     assert all(ref in message for ref in ("Deployment/batch/job", "Deployment/shop/tied", "Pod/shop/bare"))
     assert "shop/web" not in message
-    assert codes(fargate.succeeds("old", state="absent", check_mode=True), "warning") == ["fargate_pods_stranded"]
+    assert codes(fargate.fails("old", state="absent")) == ["fargate_pods_stranded"]
     denied = fargate.cluster.fault_proxy().answer(403)
     assert "Its pods cannot be read" in fargate.fails("new", "shop", replaces="old")["msg"]
     assert "pods of old was skipped" in fargate.succeeds("new", replaces="old", check_mode=True)["warnings"][0]
@@ -129,7 +130,8 @@ def test_a_replacement_leaves_no_pod_without_a_profile(sandbox, fargate):
     wait_until(lambda: len(kube.list("Pod", "shop")) == 1)
     fargate.succeeds("batch", "bat*")
     fargate.succeeds("new", "shop")  # As a run that was killed after its first write leaves it.
-    assert codes(fargate.succeeds("new", "shop", replaces="old")) == ["fargate_pods_restart"]
+    assert codes(fargate.fails("new", "shop", replaces="old")) == ["fargate_pods_restart"]
+    fargate.succeeds("new", "shop", replaces="old", ignore=["fargate_pods_restart"])
     wait_until(lambda: (fargate.profiles_of_pods("shop"), fargate.profiles_of_pods("batch")) == ({"new"}, {"batch"}))
 
 

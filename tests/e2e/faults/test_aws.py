@@ -32,7 +32,9 @@ def test_thirty_seconds_of_throttling_and_of_server_errors(sandbox, ready_cluste
         assert group.result()["changed"]
         assert role.result()["changed"]
     assert len(ready_cluster.nodes("extra")) == group.result()["scaling_config"]["desired_size"]
-    assert all(3 < fault.hits < 25 for fault in faults), "it should back off, not hammer"
+    # With the shortest pauses, a caller makes 20 attempts in 30 s. The gate and the group both list the add-ons.
+    hits = [fault.hits for fault in faults]
+    assert min(hits) > 3 and hits[0] <= 40 and max(hits[1:]) <= 20, "it should back off, not hammer"
 
 
 @pytest.mark.parametrize("fault", ["silence", "throttle"])

@@ -8,7 +8,7 @@ import pytest
 
 from tests.sandbox import wait_until
 
-from ..nodegroup.tasks import Tasks
+from ..nodegroup.tasks import Tasks, assert_no_trace
 
 
 def is_gone(pid):
@@ -21,7 +21,7 @@ def is_gone(pid):
 
 @pytest.fixture
 def draining(sandbox, ready_cluster, playbook):
-    """Starts a replacement, and returns once its drain waits for a moved pod."""
+    """Starts a replacement, and returns once its drain waits for a successor."""
     sandbox.timing.instant()
     tasks = Tasks(sandbox, ready_cluster)
     tasks.deploy(replicas=2)
@@ -30,7 +30,7 @@ def draining(sandbox, ready_cluster, playbook):
     def start(**keywords):
         task = {"nodeready.aws.eks_nodegroup": tasks.options(name="green", replaces="general"), **keywords}
         running = playbook.start([task])
-        wait_until(lambda: tasks.cordoned() and tasks.ready() == 1, timeout=120)
+        wait_until(lambda: len(tasks.pods()) == 3, timeout=120)
         return tasks, running, running.descendants()
 
     return start
@@ -55,7 +55,8 @@ def test_a_drain_ends_with_its_playbook_and_lifts_its_cordons(draining, sandbox,
         assert tasks.cordoned() == set(), "the prompt returns only after the undoing"
     ready_cluster.release_pods("web-")
     wait_until(lambda: all(map(is_gone, processes)))
-    assert (tasks.cordoned(), tasks.names()) == (set(), ["general", "green"])
+    assert_no_trace(ready_cluster)
+    assert (ready_cluster.nodegroup("general")["tags"], tasks.names()) == ({}, ["general", "green"])
     assert not sandbox.calls.named("DeleteNodegroup")
 
 

@@ -9,6 +9,16 @@ from ..role.support import passed
 
 INFO = "nodeready.aws.eks_cluster_info"
 AS_MODULE = {"nodeready_run_as_module": True}
+MACOS = """
+import sys
+from ansible.plugins.callback import CallbackBase
+
+class CallbackModule(CallbackBase):
+    CALLBACK_VERSION = 2.0
+
+    def v2_playbook_on_task_start(self, task, is_conditional):
+        sys.platform = "darwin"
+"""
 
 
 def test_only_a_task_that_needs_a_process_of_its_own_gets_one(sandbox, playbook, tmp_path):
@@ -23,6 +33,12 @@ def test_only_a_task_that_needs_a_process_of_its_own_gets_one(sandbox, playbook,
     ]
     output = passed(playbook([{INFO: {}, **keywords} for keywords in in_worker + as_module], "-vvv")).output
     assert ["Using module file" in task for task in output.split("TASK [")[1:]] == [False] * 3 + [True] * 3
+
+
+def test_on_macos_every_task_gets_one(sandbox, playbook, tmp_path):
+    (tmp_path / "macos.py").write_text(MACOS)
+    output = passed(playbook([{INFO: {}}], "-vvv", env={"ANSIBLE_CALLBACK_PLUGINS": str(tmp_path)})).output
+    assert "Using module file" in output
 
 
 def test_results_and_refusals_are_the_same_both_ways(sandbox, playbook, tmp_path):

@@ -33,7 +33,12 @@ def test_a_first_group_that_fails_on_its_service_linked_role_is_made_again(sandb
     sandbox.timing.service_role_lag = 1
     result = tasks.succeeds(labels={"team": "a"})
     assert (result["nodes"]["ready"], result["labels"]) == (1, {"team": "a"}) and warned(result, "service-linked role")
-    assert sandbox.calls.writes.operations == ["CreateNodegroup", "DeleteNodegroup", "CreateNodegroup"]
+    assert sandbox.calls.writes.operations == [
+        "CreateNodegroup",
+        "DeleteNodegroup",
+        "CreateNodegroup",
+        "CreateOrUpdateTags",
+    ]
 
 
 def test_and_so_is_one_that_an_earlier_run_left_but_not_by_a_task_that_only_edits_it(sandbox, tasks, cluster):

@@ -30,8 +30,11 @@ def test_a_new_group_that_one_read_misses_was_not_deleted(sandbox, cluster):
     def misses_it_once_it_was_described():
         operations = sandbox.calls.operations
         since_created = operations[operations.index("CreateNodegroup") :] if "CreateNodegroup" in operations else []
-        return since_created.count("DescribeNodegroup") > 2
+        if is_due := since_created.count("DescribeNodegroup") > 2:
+            sandbox.timing.create = 0
+        return is_due
 
+    sandbox.timing.create = 1000
     missed = sandbox.faults.error(
         "eks", "DescribeNodegroup", "ResourceNotFoundException", calls=1, when=misses_it_once_it_was_described
     )

@@ -7,7 +7,7 @@ from ..nodegroup.tasks import codes, warned
 
 def test_extended_support_is_warned_of_before_a_cluster_is_made_and_while_it_is_kept(account, progress):
     new = {"name": "ci", "subnets": account.subnets, "role_arn": account.cluster_role()}
-    assert warned(succeeds("eks_plan", **new), "[extended_support]"), "EKS's default counts too"
+    assert warned(succeeds("eks_plan", version="1.34", **new), "[extended_support]")
     told = []
     account.faults.after_write(lambda call: told.extend(progress), "eks", "CreateCluster")
     succeeds("eks_cluster", version="1.34", **new)
@@ -69,3 +69,5 @@ def test_throttling_does_not_hide_the_price_of_a_new_cluster(account):
     role = succeeds("eks_iam_role", cluster_name="ci", purpose="cluster")["arn"]
     account.faults.throttle("eks", "DescribeClusterVersions", seconds=3)
     assert any("$0.60" in each for each in succeeds("eks_cluster", role_arn=role, **options)["warnings"])
+    account.faults.throttle("eks", "DescribeClusterVersions", seconds=3)
+    assert succeeds("eks_cluster", name="ci", role_arn=role, subnets=account.subnets)["version"] == "1.35"

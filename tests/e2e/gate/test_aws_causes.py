@@ -15,6 +15,7 @@ def failed_group(sandbox, cluster, name):
     cluster.add_nodegroup(name)
 
 
+@pytest.mark.main
 def test_a_failed_group_is_the_root_cause_of_having_no_nodes(sandbox, cluster):
     failed_group(sandbox, cluster, "general")
     result = red(cluster, "nodegroup_failed", NO_NODES)

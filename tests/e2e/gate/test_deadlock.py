@@ -59,6 +59,7 @@ def unblock(cluster, outcome=succeeds, **options):
     return outcome("eks_webhook_unblock", **{"cluster_name": cluster.name, "wait_timeout": 30, **options})
 
 
+@pytest.mark.main
 def test_a_healthy_cluster_is_warned_and_the_suggested_selector_cures_it(ready_cluster):
     operator(ready_cluster)
     remedy = finding(green(ready_cluster), "webhook_deadlock_risk")["remedy"]

@@ -1,11 +1,11 @@
 """Nodes, the CNI and DNS."""
 
-import threading
-import time
 from datetime import UTC, datetime
+from functools import partial
 
 import pytest
 
+from tests.e2e.first_run.support import cured_once_shown
 from tests.sandbox import is_ready, wait_until
 
 from .helpers import (
@@ -29,6 +29,7 @@ from .helpers import (
 TAINT = {"key": "dedicated", "value": "db", "effect": "NO_SCHEDULE"}
 
 
+@pytest.mark.main
 def test_a_healthy_cluster_is_verified_and_nothing_is_written(sandbox, ready_cluster):
     proxy = ready_cluster.fault_proxy()
     result = green(ready_cluster, nodegroups=["general"], namespace="shop", release_name="app")
@@ -57,12 +58,13 @@ def test_a_cluster_scaled_to_zero_is_red_unless_that_is_accepted(cluster):
     assert (accepted["ready"], accepted["verified"]) == (True, False)
 
 
-@pytest.mark.timed
-def test_booting_nodes_are_waited_for(sandbox, cluster):
-    sandbox.timing.node_boot = 3
+def test_booting_nodes_are_waited_for(sandbox, cluster, progress):
+    sandbox.timing.node_boot = 600
     cluster.add_nodegroup("general", wait=False)
     assert not gate(cluster, wait=False)["ready"]
-    assert green(cluster, nodegroups=["general"])["nodes"]["ready"] >= 1
+    boot = partial(setattr, sandbox.timing, "node_boot", 0)
+    result = cured_once_shown(partial(green, cluster, nodegroups=["general"]), progress, "waiting for", boot)
+    assert result["nodes"]["ready"] >= 1
 
 
 @pytest.mark.timed
@@ -96,6 +98,8 @@ def test_dns_whose_pods_share_a_not_ready_node_is_red_until_they_move(cluster):
     sick = cluster.nodes()[0]["metadata"]["name"]
     cluster.scale("general", 2)
     cluster.wait_for_dns()
+    # A new node is Ready a moment before it loses its not-ready taint.
+    wait_until(lambda: not any(node["spec"].get("taints") for node in cluster.nodes()))
     cluster.set_node(sick, ready=False)
     result = wait_until(lambda: (each := gate(cluster, wait=False))["failed"] and each)
     assert (roots(result), codes(result, "error")) == (["nodes_not_ready"], ["nodes_not_ready", "dns_not_ready"])
@@ -207,13 +211,35 @@ def test_only_repeated_address_failures_count(ready_cluster):
     assert "Free addresses: " in result["msg"]
 
 
-@pytest.mark.timed
-def test_the_gate_returns_soon_after_the_cluster_turns_ready(ready_cluster):
+def test_the_gate_returns_when_the_cluster_turns_ready(ready_cluster, progress):
     paths = [ready_cluster.kube.path("Node", node["metadata"]["name"]) for node in ready_cluster.nodes()]
     starting = {"key": "node.cilium.io/agent-not-ready", "effect": "NoSchedule"}
     for path in paths:
         ready_cluster.kube.patch(path, {"spec": {"taints": [starting]}})
-    threading.Timer(2, ready_cluster.kube.patch, (paths[0], {"spec": {"taints": None}})).start()
-    started = time.monotonic()
+    untaint = partial(ready_cluster.kube.patch, paths[0], {"spec": {"taints": None}})
+    assert cured_once_shown(partial(gate, ready_cluster), progress, "agent-not-ready", untaint)["ready"]
+
+
+def test_hybrid_nodes_that_are_all_offline_stop_nothing_while_cloud_nodes_serve(ready_cluster):
+    hybrid = {"eks.amazonaws.com/compute-type": "hybrid"}
+    ready_cluster.add_node("mi-1", labels=hybrid)
+    pods = {
+        "containers": [{"name": "agent", "image": "cilium"}],
+        "nodeSelector": hybrid,
+        "tolerations": [{"operator": "Exists"}],
+    }
+    labels = {"k8s-app": "cilium"}
+    spec = {"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}, "spec": pods}}
+    cilium = {
+        "apiVersion": "apps/v1",
+        "kind": "DaemonSet",
+        "metadata": {"name": "cilium", "labels": labels},
+        "spec": spec,
+    }
+    ready_cluster.kube.apply(cilium, "kube-system")
+    ready_cluster.kube.wait_until(lambda: ready_cluster.kube.get(cilium, None, "kube-system")["status"]["numberReady"])
+    ready_cluster.set_node("mi-1", ready="Unknown")
+    ready_cluster.kube.wait_until(
+        lambda: not ready_cluster.kube.get(cilium, None, "kube-system")["status"]["numberReady"]
+    )
     assert gate(ready_cluster)["ready"]
-    assert 2 <= time.monotonic() - started < 10

@@ -62,7 +62,7 @@ def test_a_crash_loop_ends_the_wait_after_a_minute_of_real_back_off(ready_cluste
     wait_until(lambda: not any(map(is_ready, cluster.kube.list("Pod", "policies"))))
     result = gate(cluster, wait_timeout=150)
     assert (roots(result), 60 <= result["elapsed"] < 85) == (["webhook_unavailable"], True), result
-    assert "restarts, and the last exit code was 1 (Error)" in result["msg"]
+    assert "ended with exit code 1 (Error)" in result["msg"]
     helm_fails(cluster, Cause(call_failed("policy", "no endpoints available")))
 
 

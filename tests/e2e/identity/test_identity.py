@@ -18,6 +18,7 @@ def attached(sandbox, arn):
     return [each["PolicyName"] for each in listed]
 
 
+@pytest.mark.main
 def test_an_identity_comes_changes_and_goes(sandbox, bare):
     before, options = account(sandbox), {**APP, "inline_policy": [READ], "policies": ["AmazonS3ReadOnlyAccess"]}
     sandbox.calls.clear()
@@ -69,7 +70,8 @@ def test_a_new_identity_says_what_its_pods_will_miss(sandbox, ci):
     app = {"namespace": "default", "service_account": "catalog", "inline_policy": [READ]}
     identity(**app, create_service_account=True)
     ci.kube.apply({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "app"}, "spec": spec}, namespace="default")
-    assert "identity_in_use" in codes(identity(**app, state="absent"))
+    assert "identity_in_use" in codes(fails("eks_pod_identity", cluster_name="ci", state="absent", **app))
+    identity(**app, state="absent", ignore=["identity_in_use"])
     pods = sandbox.role("pods", "eks-fargate-pods.amazonaws.com", [])
     sandbox.client("eks").create_fargate_profile(
         clusterName="ci", fargateProfileName="all", podExecutionRoleArn=pods, selectors=[{"namespace": "def*"}]
@@ -93,8 +95,7 @@ def test_irsa_annotates_an_account_that_helm_can_take_over(sandbox, ci, tmp_path
         return ci.kube.get("ServiceAccount", "catalog", "shop")["metadata"]["annotations"].get(ROLE_ANNOTATION)
 
     assert role() == made["role_arn"] and not identity(**irsa)["changed"]
-    planned = succeeds("eks_oidc_provider", cluster_name="ci", state="absent", check_mode=True)
-    assert codes(planned) == ["oidc_provider_in_use"]
+    assert codes(fails("eks_oidc_provider", cluster_name="ci", state="absent")) == ["oidc_provider_in_use"]
     identity(**APP, inline_policy=[READ])
     assert (role(), associated(sandbox)) == (None, ["shop/catalog"])
     identities(state="absent")
@@ -107,6 +108,25 @@ def test_an_account_that_kubernetes_would_refuse_stops_the_role_too(sandbox, ci)
     ci.kube.apply({**quota, "spec": {"hard": {"count/serviceaccounts": "0"}}}, namespace="default")
     app = {"namespace": "default", "service_account": "app", "inline_policy": [READ], "create_service_account": True}
     assert "service_account_refused" in codes(refused(sandbox, **app))
+
+
+def test_karpenters_tags_go_only_where_nobody_has_chosen_and_leave_with_it(sandbox, bare):
+    ec2, (first, second, *rest) = sandbox.client("ec2"), sandbox.subnets
+
+    def tagged():
+        found = ec2.describe_tags(Filters=[{"Name": "key", "Values": ["karpenter.sh/discovery"]}])["Tags"]
+        return {each["ResourceId"]: each["Value"] for each in found if each["ResourceId"].startswith("subnet-")}
+
+    ec2.create_tags(Resources=[first], Tags=[{"Key": "karpenter.sh/discovery", "Value": "other"}])
+    assert "select subnets by their ids" in " ".join(identity(preset="karpenter")["warnings"])
+    assert tagged() == {first: "other", **dict.fromkeys((second, *rest), "ci")}
+    identity(preset="karpenter", state="absent")
+    assert tagged() == {first: "other"}
+    ec2.create_tags(Resources=[first], Tags=[{"Key": "karpenter.sh/discovery", "Value": "ci"}])
+    for state in ("present", "absent"):
+        identity(preset="karpenter", state=state)
+        assert tagged() == {first: "ci"}
+    assert "subnet-0" in refused(sandbox, preset="karpenter", node_subnets=["subnet-0"])["msg"]
 
 
 def test_karpenter_gets_all_its_parts_and_leaves_none_under_the_documented_policy(sandbox, bare, monkeypatch):

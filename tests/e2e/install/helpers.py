@@ -129,4 +129,9 @@ def quota(**hard):
 
 def enforce_quota(cluster, **hard):
     cluster.kube.apply(quota(**hard))
-    cluster.kube.wait_until(lambda: cluster.kube.get("ResourceQuota", "budget")["status"].get("used"))
+
+    def is_in_force():
+        found = cluster.kube.get("ResourceQuota", "budget")
+        return found["status"].get("used") and found["status"]["hard"] == found["spec"]["hard"]
+
+    cluster.kube.wait_until(is_in_force)

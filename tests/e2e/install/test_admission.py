@@ -178,6 +178,8 @@ def test_quota_counts_all_replicas_and_replaced_pods_once(release):
     enforce_quota(release.cluster, **{"requests.cpu": "400m"})
     release.green([web(2, "one")])
     release.green([web(2, "two")])
+    # Its controller may have counted in the middle of the replacement. A changed quota is counted anew.
+    enforce_quota(release.cluster, **{"requests.cpu": "400m", "pods": "10"})
     over_quota = not_created("web", "exceeded quota: budget, requested: requests.cpu=200m")
     release.red([web(3, "two")], "quota_exceeded", "200m more requests.cpu, with 400m of 400m used", over_quota)
 

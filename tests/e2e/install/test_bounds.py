@@ -21,8 +21,9 @@ def test_work_that_gets_no_answer_in_time_is_red(ready_cluster, silent):
 
 
 @pytest.mark.timed
-def test_ten_thousand_objects_end_by_the_deadline(ready_cluster):
+def test_ten_thousand_objects_end_by_the_deadline_when_the_server_stalls(ready_cluster):
     chart = [thing("v1", "ConfigMap", f"c{number}") for number in range(10_000)]
+    ready_cluster.fault_proxy().silence("/configmaps", "POST", skip=500)
     result = gate(ready_cluster, manifests=chart, wait_timeout=1)
     assert roots(result) == ["not_finished"]
     assert "of the chart's 10000 dry-runs unanswered" in result["msg"]

@@ -14,6 +14,7 @@ def messages(result):
     return {each["object"].rpartition("/")[2]: f"{each['message']} {each['remedy']}" for each in result["findings"]}
 
 
+@pytest.mark.main
 def test_a_chart_that_uses_every_rule_and_fits(release):
     port = containers(ports=[{"containerPort": 80, "hostPort": 80}])
     sidecar = [{**containers()[0], "name": "side", "restartPolicy": "Always"}]

@@ -39,7 +39,7 @@ def test_no_value_shows_at_the_highest_verbosity(release, playbook):
     output = playbook(tasks, "-vvvv", "-e", f"@{variables}").output
     assert output.count("[admission_denied] Secret/default/login: It would be refused") >= 2
     assert "not valid YAML at line" in output
-    assert "Unsupported parameters" in output
+    assert "misspelt is not an option" in output
     for value in (*ENCODED, *ENCODED.values()):
         assert value not in output
     release.fails("denied the request: weak")

@@ -25,6 +25,7 @@ def helm_list(cluster, path, **env):
     return cluster.helm("list", kubeconfig=path, env={**os.environ, **env})
 
 
+@pytest.mark.main
 def test_helm_gets_in_with_nothing_but_the_file_and_the_credentials(sandbox, cluster, path, tmp_path):
     written = succeeds("eks_kubeconfig", cluster_name="test", path=str(path))
     assert (written["auth"], written["changed"], "kubeconfig" in written) == ("exec", True, False)
@@ -59,7 +60,9 @@ def test_a_pinned_profile_wins_over_ambient_keys_and_profiles(sandbox, cluster, 
         for name in NO_KEYS:
             task.delenv(name)
         task.setenv("AWS_SHARED_CREDENTIALS_FILE", str(credentials))
-        succeeds("eks_kubeconfig", cluster_name="test", path=str(path), profile="" if profile == "default" else profile)
+        succeeds(
+            "eks_kubeconfig", cluster_name="test", path=str(path), profile=None if profile == "default" else profile
+        )
     assert f"--profile={profile}" in user_in(path)["exec"]["args"]
     listed = helm_list(cluster, path, **stranger.env, AWS_PROFILE="stranger")
     assert listed.returncode == 0, listed.stderr

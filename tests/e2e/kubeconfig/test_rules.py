@@ -8,6 +8,7 @@ import pytest
 import yaml
 
 from ansible_collections.nodeready.aws.plugins.module_utils._core.errors import NodereadyError
+from ansible_collections.nodeready.aws.plugins.module_utils._core.parallel import parallel_map
 from ansible_collections.nodeready.aws.plugins.module_utils._core.wait import Deadline
 from ansible_collections.nodeready.aws.plugins.module_utils._kube.kubeconfig.connect import connect_kubeconfig
 from tests.sandbox.kube.certificates import Authority
@@ -269,3 +270,11 @@ def test_the_gate_and_helm_agree(server, tmp_path, monkeypatch, content, refusal
         listed = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False)
         assert (listed.returncode != 0) == bool(refusal), f"{helm}: {listed.stderr}"
         assert (server.caller, server.proxy_login) == ours, helm
+
+
+def test_tasks_side_by_side_spend_a_refresh_token_once_and_replace_the_file_whole(server, tmp_path):
+    path = write(tmp_path, server, config(oidc(id_token=jwt(1), refresh_token="once-shared")))
+    with path.open() as before:
+        parallel_map(lambda _: connect_kubeconfig(str(path), None, Deadline(30)).request("GET", "/version"), range(4))
+        assert "once-shared\n" in before.read(), "a reader never sees it half written"
+    assert "once-shared-more" in path.read_text()

@@ -32,13 +32,15 @@ def test_ipv6_is_added_later_and_has_no_way_out_without_nat(sandbox):
     assert vpc(zones=2)["ipv6_cidr"] == ""
     sandbox.faults.lose_reply("ec2", "AssociateVpcCidrBlock")
     assert_dual_stack(sandbox, vpc(ipv6=True, zones=3))
-    closed = vpc(nat="none")
+    closed = vpc(nat="none", ignore=["address_released"])
     assert {way_out(sandbox, each, "::/0") for each in closed["private_subnets"]} == {None}
     assert "EgressOnlyInternetGateways" not in inventory(sandbox).values() and not vpc()["changed"]
 
 
 def test_the_network_of_an_ipv6_cluster_has_ipv6(sandbox):
-    network = succeeds("eks_vpc", **succeeds("eks_plan", name="ci", vpc={"ipv6": True, "zones": 2})["steps"]["vpc"])
+    network = succeeds(
+        "eks_vpc", **succeeds("eks_plan", name="ci", vpc={"ipv6": True, "zones": 2})["steps"]["finish_vpc"]
+    )
     config = {"resourcesVpcConfig": {"subnetIds": network["private_subnets"]}}
     sandbox.create_cluster("ci", kubernetes=False, kubernetesNetworkConfig={"ipFamily": "ipv6"}, **config)
     assert "cannot be false" in fails("eks_plan", name="ci", vpc={"ipv6": False})["msg"]

@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.modules import fails, succeeds
 
+from ..nodegroup.tasks import codes
 from .support import add_balancers, add_group, add_interface, add_volume, inventory
 
 
@@ -58,7 +59,7 @@ def test_what_is_protected_or_used_stays_and_is_named(sandbox, doomed):
     protection = [{"Key": "deletion_protection.enabled", "Value": "true"}]
     sandbox.client("elbv2").modify_load_balancer_attributes(LoadBalancerArn=arn, Attributes=protection)
     delete_cluster()
-    result = orphans(state="absent")
+    result = orphans(state="absent", vpc_id=sandbox.vpc_id)
     assert result["load_balancers"] == ["ci-classic"] and "ci-alb" in inventory(sandbox)
     assert "deletion protection" in result["warnings"][0]
     assert "is used by load balancer ci-alb" in result["warnings"][1]
@@ -81,3 +82,13 @@ def test_volumes_that_were_never_marked_stay_and_are_named(sandbox, doomed):
     assert (result["volumes"], result["unmarked_volumes"]) == ([], [volume]) and volume in inventory(sandbox)
     assert f"{volume} stay, and are billed" in result["warnings"][0]
     assert volume in " ".join(succeeds("eks_plan", name="ci", state="absent")["warnings"])
+
+
+def test_a_namesakes_load_balancer_in_another_vpc_stays(sandbox, doomed):
+    other = succeeds("eks_vpc", name="other", nat="none")
+    add_balancers(sandbox, "ci", other["vpc_id"], other["public_subnets"])
+    assert orphans()["load_balancers"] == []
+    delete_cluster()
+    assert codes(fails("eks_orphans", cluster_name="ci", state="absent")) == ["vpc_unknown"]
+    assert not orphans(state="absent", vpc_id=sandbox.vpc_id)["load_balancers"]
+    assert {"ci-alb", "ci-classic"} <= inventory(sandbox).keys()

@@ -5,6 +5,7 @@ import pytest
 from tests.support.modules import fails, succeeds
 
 from ..role.support import NOTHING, PLAYBOOK, assert_complete, leftovers, passed
+from ..sweep.subjects import Role
 from .support import add_balancers, add_interface, add_volume, inventory, tag_list, way_out
 
 NAME = {"eks_cluster_name": "ci"}
@@ -14,13 +15,14 @@ ABSENT = {**NAME, "eks_state": "absent"}
 def in_own_network(sandbox):
     """The cluster ci as the role makes it, without a control plane."""
     steps = succeeds("eks_plan", name="ci")["steps"]
-    network = succeeds("eks_vpc", **steps["vpc"])
+    network = succeeds("eks_vpc", **steps["finish_vpc"])
     config, tags = {"subnetIds": network["private_subnets"]}, steps["cluster"]["initial_tags"]
     sandbox.create_cluster("ci", kubernetes=False, resourcesVpcConfig=config, tags=tags)
     return network
 
 
 @pytest.mark.timeout(600)
+@pytest.mark.main
 def test_a_name_takes_an_empty_account_to_a_cluster_and_back(sandbox, playbook):
     before = inventory(sandbox)
     sandbox.demand_implicit_actions()
@@ -32,13 +34,15 @@ def test_a_name_takes_an_empty_account_to_a_cluster_and_back(sandbox, playbook):
     cluster = sandbox.cluster("ci")
     assert_complete(sandbox, cluster.describe()["version"])
     subnets, config = cluster.nodegroup("general")["subnets"], cluster.describe()["resourcesVpcConfig"]
-    assert [way_out(sandbox, each)[:4] for each in subnets] == ["nat-"] * 3 and config["endpointPrivateAccess"]
+    assert [way_out(sandbox, each)[:4] for each in subnets] == ["nat-"] * 2 and config["endpointPrivateAccess"]
     add_balancers(sandbox, "ci", config["vpcId"], subnets)
     add_interface(sandbox, subnets[0], "aws-K8S-i-1", [config["clusterSecurityGroupId"]])
     sandbox.calls.clear()
     assert passed(playbook(PLAYBOOK, vars=NAME)).changed == 0
     predicted = passed(playbook(PLAYBOOK, "--check", vars=ABSENT)).output
-    assert "delete load balancer ci-alb" in predicted and "delete network ci" in predicted and "stay" not in predicted
+    assert (
+        "delete load balancer ci-alb" in predicted and "delete network ci" in predicted and "will stay" not in predicted
+    )
     assert sandbox.calls.writes == []
     passed(playbook(PLAYBOOK, vars=ABSENT))
     assert (inventory(sandbox), leftovers(sandbox)) == (before, NOTHING)
@@ -102,15 +106,6 @@ def test_subnets_are_found_by_tags(sandbox):
     ("options", "cause"),
     [
         ({"subnets": []}, "eks_subnets, which came out empty"),
-        ({"subnets": ""}, "eks_subnets, which came out empty"),
-        ({"variable_names": ["eks_subnet_ids"]}, "eks_subnet_ids is set, but gives the role no subnets"),
-        ({"variable_names": ["eks_vpc_id"]}, "eks_vpc_id is set, but gives the role no subnets"),
-        ({"variable_names": ["eks_subnets"]}, "eks_subnets is set, but gives the role no subnets"),
-        ({"variable_names": ["eks_vpc_cidr"]}, "eks_vpc_cidr is set, but gives the role no subnets"),
-        (
-            {"variable_names": ["eks_private_subnet_ids"]},
-            "eks_private_subnet_ids is set, but gives the role no subnets",
-        ),
         ({"name": "tset"}, "Did you mean test? If a new cluster"),
         ({"name": "test", "vpc": {}}, "which the role did not make"),
         ({"vpc": {"zone": 2}}, "eks_vpc is not valid: zone is not an option. Did you mean zones?"),
@@ -144,14 +139,30 @@ def test_a_playbook_may_use_the_networks_variables_for_its_own_ends(sandbox, pla
 
 
 def test_a_network_or_a_zone_that_would_stay_unused_is_named(sandbox):
-    succeeds("eks_vpc", **succeeds("eks_plan", name="ci")["steps"]["vpc"])
+    succeeds("eks_vpc", **succeeds("eks_plan", name="ci")["steps"]["finish_vpc"])
     assert "An earlier run made network ci" in " ".join(
         succeeds("eks_plan", name="ci", subnets=sandbox.subnets)["warnings"]
     )
     succeeds("eks_vpc", name="ci", state="absent")
     steps = succeeds("eks_plan", name="ci", vpc={"zones": 2})["steps"]
-    config = {"subnetIds": succeeds("eks_vpc", **steps["vpc"])["private_subnets"]}
+    config = {"subnetIds": succeeds("eks_vpc", **steps["finish_vpc"])["private_subnets"]}
     sandbox.create_cluster("ci", kubernetes=False, resourcesVpcConfig=config, tags=steps["cluster"]["initial_tags"])
     assert "Zone us-east-2c of network ci gets no nodes" in " ".join(
         succeeds("eks_plan", name="ci", vpc={"zones": 3})["warnings"]
     )
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("eks_subnets", ""), ("eks_subnets", None), ("eks_vpc_cidr", "10.1.0.0/16"), ("eks_private_subnet_ids", ["a"])],
+)
+def test_a_variable_that_seems_to_name_a_network_makes_none(sandbox, name, value):
+    result = Role().run({**NAME, name: value})
+    assert f"{name} is set, but gives the role no subnets" in result["msg"]
+
+
+def test_the_control_plane_is_asked_for_while_the_nat_gateway_comes_up(sandbox, playbook):
+    sandbox.timing.network = 600
+    sandbox.faults.after_write(lambda call: setattr(sandbox.timing, "network", 0), "eks", "CreateCluster")
+    passed(playbook(PLAYBOOK, vars={**NAME, "eks_storage": False}))
+    assert {way_out(sandbox, each)[:4] for each in sandbox.cluster("ci").nodegroup("general")["subnets"]} == {"nat-"}

@@ -55,8 +55,9 @@ def test_what_is_not_stated_stays_and_the_rest_changes_in_place(sandbox):
         and wider["nat_addresses"][0] == first["nat_addresses"][0]
     )
     assert len({way_out(sandbox, each) for each in wider["private_subnets"]}) == 3 and not vpc()["changed"]
-    single = vpc(nat="single", endpoints=[])
-    assert codes(single) == ["address_released"] * 2 and single["nat_addresses"] == first["nat_addresses"]
+    assert codes(fails("eks_vpc", name="ci", nat="single")) == ["address_released"] * 2
+    single = vpc(nat="single", endpoints=[], ignore=["address_released"])
+    assert single["nat_addresses"] == first["nat_addresses"]
     assert len({way_out(sandbox, each) for each in single["private_subnets"]}) == 1
     assert added(sandbox, before) == {**DEFAULT, "SecurityGroups": 2}
 
@@ -66,7 +67,7 @@ def test_nat_is_not_taken_from_under_what_runs(sandbox):
     interface = add_interface(sandbox, made["private_subnets"][0], "database")
     sandbox.calls.clear()
     assert "way_out_in_use" in codes(fails("eks_vpc", name="ci", nat="none")) and sandbox.calls.writes == []
-    closed = vpc(nat="none", ignore=["way_out_in_use"])
+    closed = vpc(nat="none", ignore=["way_out_in_use", "address_released"])
     assert closed["endpoints"] == ["ec2", "ecr.api", "ecr.dkr", "eks-auth", "sts"] and closed["nat_addresses"] == []
     assert {way_out(sandbox, each) for each in made["private_subnets"]} == {None} and not vpc()["changed"]
     sandbox.client("ec2").delete_network_interface(NetworkInterfaceId=interface)
@@ -203,7 +204,7 @@ def test_a_gateway_that_serves_a_subnet_of_others_stays(sandbox, nat):
     sandbox.calls.clear()
     refused = fails("eks_vpc", name="ci", nat=nat)
     assert "way_out_in_use" in codes(refused) and interface in refused["msg"] and sandbox.calls.writes == []
-    vpc(nat=nat, ignore=["way_out_in_use"])
+    vpc(nat=nat, ignore=["way_out_in_use", "address_released"])
     assert gateway not in inventory(sandbox)
 
 

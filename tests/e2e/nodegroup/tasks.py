@@ -1,11 +1,15 @@
 """Short ways to run the node group modules, and to put workloads in their way."""
 
+import re
+
 from tests.sandbox import is_ready
 from tests.support.modules import fails, run_module, succeeds
 
 # Every early stop is asserted by its message, so this only bounds a test that has gone wrong.
 TIMEOUT = 90
 GROUP_LABEL = "eks.amazonaws.com/nodegroup"
+# For a workload whose pods are evicted before their successors start.
+RECREATE = {"type": "Recreate"}
 
 
 class Tasks:
@@ -59,9 +63,14 @@ class Tasks:
             ec2.create_launch_template_version(LaunchTemplateName="nodes", LaunchTemplateData=data)
         return made["LaunchTemplate"]["LaunchTemplateId"]
 
-    def deploy(self, name="web", replicas=1, cpu="10m", **pod_spec):
+    def deploy(self, name="web", replicas=1, cpu="10m", strategy=None, **pod_spec):
         template = {"metadata": {"labels": {"app": name}}, "spec": pod(cpu, **pod_spec)}
-        spec = {"replicas": replicas, "selector": {"matchLabels": {"app": name}}, "template": template}
+        spec = {
+            "replicas": replicas,
+            "selector": {"matchLabels": {"app": name}},
+            "template": template,
+            "strategy": strategy,
+        }
         self.apply("apps/v1", "Deployment", name, spec)
         self.cluster.kube.wait_rolled_out("Deployment", name, "default")
 
@@ -102,3 +111,14 @@ def warned(result, text):
 
 def size(desired, minimum=0, maximum=4):
     return {"min_size": minimum, "max_size": maximum, "desired_size": desired}
+
+
+def assert_no_trace(cluster):
+    """No pod is out of its ReplicaSet, and no node keeps a drain's marks."""
+    pods = [each["metadata"] for each in cluster.kube.list("Pod") if "deletionTimestamp" not in each["metadata"]]
+    assert [x["name"] for x in pods if not all(owner["controller"] for owner in x.get("ownerReferences", ()))] == []
+    for node in cluster.nodes():
+        keys = [*node["metadata"]["labels"], *node["metadata"].get("annotations", ()), *node["spec"]]
+        assert not [
+            x for x in keys if re.search("nodeready.aws/(?!ready-before)|exclude-from|scale-down|unschedulable", x)
+        ]

@@ -1,5 +1,7 @@
 import threading
 
+import pytest
+
 from ansible_collections.nodeready.aws.plugins.module_utils._core.parallel import parallel_map, start
 from tests.sandbox import CHARTS, is_ready, wait_until
 from tests.support.modules import fails, succeeds
@@ -13,6 +15,7 @@ COMMUNITY_AWS_KEYS = {
 }
 
 
+@pytest.mark.main
 def test_create_then_nothing_then_delete(tasks, sandbox, cluster):
     task = {"scaling_config": {"initial_size": 2}, "labels": {"myKey": "v"}}
     planned = tasks.succeeds(check_mode=True, **task)
@@ -34,6 +37,8 @@ def test_create_then_nothing_then_delete(tasks, sandbox, cluster):
     cluster.helm("install", "web", CHARTS / "web", "--wait", check=True)
 
     tasks.leaves_alone(**task)
+    budget = ("PodDisruptionBudget", "coredns", "kube-system")
+    cluster.kube.wait_until(lambda: cluster.kube.get(*budget)["status"]["disruptionsAllowed"], 90)
     assert tasks.succeeds(state="absent", check_mode=True)["changed"]
     assert tasks.succeeds(state="absent")["plan"] == ["delete node group general, which removes 2 nodes"]
     assert tasks.names() == []
@@ -111,4 +116,4 @@ def test_a_playbook_shows_progress_and_the_diff(tasks, playbook):
     ran = playbook([{"nodeready.aws.eks_nodegroups": tasks.options(nodegroups=[{"name": "general"}])}], "--diff")
     assert (ran.rc, ran.changed) == (0, 1), ran.output
     assert "\n  general: create node group general with 1 node" in ran.output
-    assert "+++ after: node group general" in ran.output
+    assert f"+++ after: cluster {tasks.cluster.name}: node group general" in ran.output

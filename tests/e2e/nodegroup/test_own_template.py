@@ -69,6 +69,15 @@ def test_a_template_comes_with_its_group_rolls_on_a_change_and_goes_with_it(task
     assert templates(sandbox) == []
 
 
+def test_a_placement_group_stays_until_none_removes_it(aws_only):
+    aws_only.succeeds(placement_group="near")
+    aws_only.leaves_alone(placement_group="near")
+    aws_only.succeeds(root_volume={"size": 30})
+    assert data_of(aws_only)["Placement"] == {"GroupName": "near"}
+    assert "placement_group from near to none" in str(aws_only.succeeds(placement_group="None")["plan"])
+    assert "Placement" not in data_of(aws_only)
+
+
 def test_bottlerocket_takes_settings_and_has_a_data_volume(tasks):
     options = {"ami_type": BOTTLEROCKET, "root_volume": {"size": 60, "encrypted": True}, "kubelet": {"maxPods": 14}}
     tasks.succeeds(user_data='[settings]\nmotd = "hi"', **options)
@@ -201,3 +210,11 @@ def test_a_group_that_eksctl_made_already_has_what_its_file_says(aws_only, sandb
     aws_only.succeeds(launch_template={"id": template}, **NO_NODES)
     aws_only.leaves_alone(root_volume={"size": 80}, remote_access={"public_key": PUBLIC_KEY})
     assert "on_immutable_change" in aws_only.refuses(root_volume={"size": 90})["msg"]
+
+
+def test_a_template_that_another_clusters_group_uses_is_kept(aws_only, sandbox):
+    template = aws_only.succeeds(root_volume={"size": 80}, **NO_NODES)["launch_template"]["id"]
+    sandbox.create_cluster("other", kubernetes=False).add_nodegroup("guest", 0, launchTemplate={"id": template})
+    removed = aws_only.succeeds(state="absent")
+    assert warned(removed, "[template_in_use]") and warned(removed, "node group guest of cluster other")
+    assert aws_only.names() == [] and [each["LaunchTemplateId"] for each in templates(sandbox)] == [template]

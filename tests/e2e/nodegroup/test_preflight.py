@@ -68,5 +68,5 @@ def test_the_least_permissions_skip_the_checks_and_still_make_an_arm_group(tasks
     made = tasks.succeeds(instance_types=["t4g.small"], access_key=user.access_key, secret_key=user.secret_key)
     assert (made["ami_type"], made["nodes"]["ready"]) == ("AL2023_ARM_64_STANDARD", 1)
     skipped = {check["name"]: check["reason"] for check in made["checks"] if check["status"] == "skipped"}
-    assert skipped.keys() == {"access_entry", "free_plan", "image", "node_role", "subnets", "vpc_dns"}
+    assert " ".join(sorted(skipped)) == "access_entry free_plan image node_role subnets vcpu_quota vpc_dns zones"
     assert "iam:GetRole" in skipped["node_role"]

@@ -1,8 +1,10 @@
 """Blue/green: the old group goes only when its pods are safe elsewhere."""
 
+import pytest
+
 from tests.sandbox import wait_until
 
-from .tasks import GROUP_LABEL, codes, pod, size, warned
+from .tasks import GROUP_LABEL, RECREATE, codes, pod, size, warned
 
 GREEN = {"name": "green", "replaces": "blue", "instance_types": ["m6g.large"], "drain": {"delete_emptydir_data": True}}
 
@@ -20,6 +22,7 @@ def evictions(proxy):
     return [request for request in proxy.writes if request.path.endswith("/eviction")]
 
 
+@pytest.mark.main
 def test_pods_move_within_their_budget_before_the_old_group_goes(blue, sandbox, cluster):
     blue.deploy(replicas=2)
     blue.budget(pods=2)
@@ -61,7 +64,7 @@ def test_when_the_new_group_fails_the_old_is_untouched(blue, sandbox, cluster):
 def test_what_a_drain_would_lose_or_never_finish_is_refused_before_anything_is_made(blue, cluster):
     blue.apply("v1", "Pod", "debug", pod())
     blue.deploy("cache", volumes=[{"name": "scratch", "emptyDir": {}}])
-    blue.deploy()
+    blue.deploy(strategy=RECREATE)
     blue.budget()
     refused = blue.refuses("green", replaces="blue")
     assert set(codes(refused)) == {"bare_pod", "emptydir_data", "disruption_blocked"}
@@ -127,7 +130,7 @@ def test_pods_that_do_not_start_on_the_new_nodes_stop_the_drain_after_one_node(l
     blue = lone_blue
     apart = {"labelSelector": {"matchLabels": {"app": "web"}}, "topologyKey": "kubernetes.io/hostname"}
     affinity = {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [apart]}}
-    blue.deploy(replicas=2, affinity=affinity, terminationGracePeriodSeconds=0)
+    blue.deploy(replicas=2, strategy=RECREATE, affinity=affinity, terminationGracePeriodSeconds=0)
     blue.succeeds(wait=False, **GREEN)
     proxy = cluster.fault_proxy()
     originals = {each["metadata"]["name"] for each in blue.pods()}
@@ -176,7 +179,7 @@ def test_a_run_killed_in_the_drain_resumes(blue, cluster, playbook):
     assert homes(blue) <= blue.node_names("green")
 
 
-def test_self_managed_nodes_with_the_same_role_are_warned_of(blue, sandbox, cluster):
+def test_self_managed_nodes_with_the_same_role_keep_their_access(blue, sandbox, cluster):
     iam = sandbox.client("iam")
     profile = iam.create_instance_profile(InstanceProfileName="own")["InstanceProfile"]
     iam.add_role_to_instance_profile(InstanceProfileName="own", RoleName=blue.role.rpartition("/")[2])
@@ -187,5 +190,8 @@ def test_self_managed_nodes_with_the_same_role_are_warned_of(blue, sandbox, clus
             "spec": {"providerID": f"aws:///zone/{started['Instances'][0]['InstanceId']}"},
         }
         cluster.kube.create({"apiVersion": "v1", "kind": "Node", **node})
-    for task in (GREEN, {"name": "blue", "state": "absent"}):
-        assert warned(blue.succeeds(check_mode=True, **task), "The self-managed node shares has the role")
+    for task in ({**GREEN, "node_role": sandbox.node_role("other")}, {"name": "blue", "state": "absent"}):
+        assert (
+            "[node_role_shared]" in (message := blue.refuses(**task)["msg"]) and "node shares has the role" in message
+        )
+    assert blue.succeeds(check_mode=True, **GREEN)["changed"], "its successor has the role"

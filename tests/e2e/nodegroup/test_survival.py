@@ -4,7 +4,7 @@ import pytest
 
 from tests.sandbox import wait_until
 
-from .tasks import GROUP_LABEL, codes, pod, size, warned
+from .tasks import GROUP_LABEL, RECREATE, codes, pod, size, warned
 
 GREEN = {"name": "green", "replaces": "blue", "instance_types": ["m6g.large"]}
 HASTY = {"drain": {"timeout": 1}}
@@ -20,7 +20,7 @@ def item(result, name):
 
 def test_pods_that_crash_on_the_new_nodes_keep_the_old_group_until_they_are_mended(lone_blue, cluster):
     tasks = lone_blue
-    tasks.deploy(replicas=2)
+    tasks.deploy(replicas=2, strategy=RECREATE)
     cluster.hold_pods("web-", group="green")
     for _run in range(2):
         failed = tasks.fails(**GREEN, **HASTY)
@@ -44,17 +44,17 @@ def test_a_pod_that_cannot_be_made_again_stops_the_drain_unless_that_is_ignored(
     assert tasks.names() == ["green"]
 
 
-def test_what_the_new_group_will_lack_is_warned_of_and_the_diff_is_against_the_old(tasks, cluster):
+def test_what_the_new_group_will_lack_is_refused_and_the_diff_is_against_the_old(tasks, cluster):
     volume = {"DeviceName": "/dev/xvda", "Ebs": {"Encrypted": True}}
     template = {"id": tasks.template({"BlockDeviceMappings": [volume], "MetadataOptions": {"HttpTokens": "required"}})}
     cluster.add_nodegroup("blue", 0, launchTemplate=template, labels={"team": "shop"})
-    planned = tasks.succeeds(check_mode=True, diff=True, **GREEN)
-    assert codes(planned, "warning").count("settings_lost") == 1
-    assert warned(planned, "with its IMDSv2 requirement and encrypted volumes; the labels team")
+    refused = tasks.refuses(**GREEN)
+    assert codes(refused) == ["settings_lost"]
+    assert "with its IMDSv2 requirement and encrypted volumes; the labels team" in refused["msg"]
+    planned = tasks.succeeds(check_mode=True, diff=True, ignore=["settings_lost"], **GREEN)
     assert planned["diff"]["before"]["launch_template"]["id"] == template["id"]
     assert "launch_template" not in planned["diff"]["after"]
-    same = tasks.succeeds(check_mode=True, launch_template=template, labels={"team": "shop"}, **GREEN)
-    assert "settings_lost" not in codes(same, "warning")
+    assert tasks.succeeds(check_mode=True, launch_template=template, labels={"team": "shop"}, **GREEN)["changed"]
 
 
 @pytest.mark.parametrize("check_mode", [False, True])
@@ -71,14 +71,15 @@ def test_purge_refuses_before_any_write_what_a_drain_would(blue, sandbox, check_
     assert (sandbox.calls.writes, blue.ready(), blue.cordoned()) == ([], 2, set())
 
 
-def test_purge_of_the_last_nodes_can_be_accepted_and_an_empty_list_needs_no_leave(blue, cluster):
+def test_purge_of_the_last_nodes_can_be_accepted_and_an_empty_list_needs_no_such_leave(blue, cluster):
     blue.deploy()
     spare = [{"name": "spare", "scaling_config": size(0)}]
     assert not blue.many(spare, purge=True, ignore=[{"code": "last_nodes"}])["failed"]
     assert blue.names() == ["spare"]
     cluster.scale("spare", 1)
     blue.apply("v1", "Pod", "debug", pod())
-    assert not blue.many([], purge=True)["failed"]
+    assert "[bare_pod]" in blue.many([], purge=True)["msg"]
+    assert not blue.many([], purge=True, ignore=["bare_pod"])["failed"]
     assert blue.names() == []
 
 
@@ -220,7 +221,7 @@ def test_a_taint_that_evicts_pods_with_nowhere_to_go_is_refused(lone_blue, clust
 def test_a_fault_of_the_new_nodes_costs_one_pod_however_many_workloads_there_are(lone_blue, cluster):
     names = [f"app-{number}" for number in range(6)]
     for name in names:
-        lone_blue.deploy(name)
+        lone_blue.deploy(name, strategy=RECREATE)
     cluster.hold_pods("app-", group="green")
     for _run in range(2):
         lone_blue.fails(**GREEN, **HASTY)

@@ -65,9 +65,10 @@ SECOND = {
 # test_own_template.py has these.
 OWN_TEMPLATE = (
     *("root_volume", "metadata_options", "instance_tags", "security_groups", "kubelet", "user_data", "image_id"),
-    *("zones", "on_immutable_change"),
+    *("zones", "placement_group", "on_immutable_change", "roll"),
 )
 ELSEWHERE = {"name", "state", "launch_template", "force", "on_failed", "replaces", "drain", "ignore", "allow_rollback"}
+ELSEWHERE |= {"propagate_tags"}
 NODE_CONFIG = base64.b64encode(b"apiVersion: node.eks.aws/v1alpha1").decode()
 
 
@@ -234,20 +235,21 @@ def test_a_roll_or_delete_names_the_budget_and_pins_in_its_way_and_is_forced_onl
     task = {"launch_template": {"name": "nodes", "version": "2"}}
 
     for planned in (task, {"state": "absent"}):
-        warnings = codes(tasks.succeeds(check_mode=True, **planned), "warning")
-        assert warnings == ["disruption_blocked", "pinned_to_leaving_node"]
-    failed = tasks.fails(**task)["msg"]
+        assert codes(tasks.refuses(**planned)) == ["disruption_blocked", "pinned_to_leaving_node"]
+
+    failed = tasks.fails(ignore=["disruption_blocked", "pinned_to_leaving_node"], **task)["msg"]
     assert "PodEvictionFailure" in failed
     assert f"allows no eviction of pod default/{tasks.pods()[0]['metadata']['name']}" in failed
     assert "force: true" in failed
-    assert tasks.succeeds(force=True, **task)["launch_template"]["version"] == "2"
+    assert tasks.succeeds(force=True, ignore=["pinned_to_leaving_node"], **task)["launch_template"]["version"] == "2"
 
 
-def test_scaling_to_zero_warns_of_the_deadlock_that_scaling_back_then_names(tasks, cluster):
+def test_scaling_to_zero_is_refused_for_the_deadlock_that_scaling_back_then_names(tasks, cluster):
     cluster.add_nodegroup("general", 1)
     cluster.webhooks.register("policy", cluster.webhooks.install_backend("policy", "policy-system"), resources=["pods"])
     assert not codes(tasks.succeeds(scaling_config=size(1)), "warning")
-    assert warned(tasks.succeeds(scaling_config=size(0)), "webhook_deadlock_risk")
+    assert codes(tasks.refuses(scaling_config=size(0))) == ["webhook_deadlock_risk"]
+    tasks.succeeds(scaling_config=size(0), ignore=["webhook_deadlock_risk"])
     cluster.scale("general", 0)
 
     tasks.succeeds(scaling_config=size(1), wait=False)

@@ -2,15 +2,21 @@ import pytest
 
 from tests.support.registry import Front, Registry
 
-from ..first_run.conftest import progress
 from .tasks import Releases
-
-__all__ = ["progress"]
 
 
 @pytest.fixture
 def releases(ready_cluster, tmp_path):
     return Releases(ready_cluster, tmp_path)
+
+
+@pytest.fixture
+def strict(sandbox, releases):
+    """The same in strict mode, where the image web:crashing does that."""
+    sandbox.timing.backoff_scale = 0.1
+    releases.cluster.strict().hold_image("web:crashing", "CrashLoopBackOff")
+    releases.cluster.set_log("app-", "starting\nFATAL: no database\n")
+    return releases
 
 
 @pytest.fixture(scope="session")

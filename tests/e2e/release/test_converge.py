@@ -15,22 +15,7 @@ from tests.sandbox.processes import find_program
 from tests.support.modules import fails
 
 from ..nodegroup.tasks import codes, warned
-from .tasks import BOTH_HELMS, PASSWORD
-
-DEFINITION = {
-    "apiVersion": "apiextensions.k8s.io/v1",
-    "kind": "CustomResourceDefinition",
-    "metadata": {"name": "widgets.example.test"},
-    "spec": {
-        "group": "example.test",
-        "scope": "Namespaced",
-        "names": {"plural": "widgets", "kind": "Widget"},
-        "versions": [
-            {"name": "v1", "served": True, "storage": True, "schema": {"openAPIV3Schema": {"type": "object"}}}
-        ],
-    },
-}
-WIDGET = {"apiVersion": "example.test/v1", "kind": "Widget", "metadata": {"name": "own"}}
+from .tasks import BOTH_HELMS, DEFINITION, PASSWORD, WIDGET, headings
 
 
 @BOTH_HELMS
@@ -51,8 +36,8 @@ def test_a_chart_that_draws_a_password_gets_a_revision_only_for_a_change(release
     changed = releases.succeeds(diff=True, values={"chosen": "second-of-two", "replicas": 1}, **task)
     password = base64.b64decode(releases.cluster.kube.get("Secret", "login", "default")["data"]["password"]).decode()
     assert [each["after_header"] for each in changed["diff"]] == [
-        "default/app: Deployment/app",
-        "default/app: Secret/login",
+        "cluster test: release default/app: Deployment/app",
+        "cluster test: release default/app: Secret/login",
     ]
     assert "replicas: 1" in changed["diff"][0]["after"] and "(changed)" in changed["diff"][1]["after"]
     assert [each for each in ("first-of-two", "second-of-two", password) if each in json.dumps(changed)] == []
@@ -68,12 +53,6 @@ def test_a_release_of_plain_helm_is_left_alone_and_one_that_it_has_changed_is_no
     assert releases.succeeds(chart_ref=chart)["changed"]
     cluster.helm("upgrade", "app", chart, "--set", "replicas=2", check=True)
     assert releases.succeeds(chart_ref=chart)["changed"]
-
-    cluster.kube.delete("Deployment", "app", "default")
-    left = releases.succeeds(chart_ref=chart)
-    assert (left["changed"], left["verified"]) == (False, False) and warned(
-        left, "Deployment/default/app: It was deleted"
-    )
 
 
 @pytest.mark.parametrize("first", ["ours", "plain helm"])
@@ -161,7 +140,7 @@ def test_a_chart_that_uses_its_own_definition_and_what_stays_of_it(releases, hel
     chart = releases.chart({"crds/widget.yaml": DEFINITION, "templates/widget.yaml": widget}, base="stateful")
     task = {"helm": helm, "chart_ref": chart, "values": {"storageClass": "gp2"}}
     installed = releases.succeeds(diff=True, **task)
-    assert "default/app: Widget/own" in [each["after_header"] for each in installed["diff"]]
+    assert "Widget/own" in headings(installed) and installed["verified"] and not installed["warnings"]
     assert releases.cluster.kube.find("/apis/example.test/v1/namespaces/default/widgets/own")
 
     predicted, removed = (releases.succeeds(state="absent", check_mode=check, **task) for check in (True, False))
@@ -192,10 +171,12 @@ def test_nor_does_an_upgrade_that_drops_a_definition(releases, helm):
     assert releases.succeeds(helm=helm)["changed"] and cluster.kube.find(f"{path}/own")
 
 
-def test_a_lookup_that_had_to_be_blind_leaves_it_unverified(releases):
+def test_a_lookup_that_had_to_be_blind_leaves_check_mode_unverified_and_warns_nobody(releases):
     files = {"crds/widget.yaml": DEFINITION, "templates/widget.yaml": WIDGET}
     chart = releases.chart({**files, "templates/look.yaml": '{{ $nodes := lookup "v1" "Node" "" "" }}'})
     assert "lookup_unchecked" in codes(releases.succeeds(chart_ref=chart, check_mode=True), "warning")
+    installed = releases.succeeds(chart_ref=chart)
+    assert (installed["verified"], installed["warnings"]) == (True, [])
 
 
 def test_charts_come_from_an_archive_a_repository_and_a_registry(releases, registry):

@@ -10,9 +10,10 @@ from ansible_collections.nodeready.aws.plugins.module_utils._registry.answers im
 from ansible_collections.nodeready.aws.plugins.module_utils._registry.distribution import Registries
 from ansible_collections.nodeready.aws.plugins.module_utils._registry.images import parse_image
 from tests.sandbox.kube.certificates import Authority
+from tests.support.modules import run_module, succeeds
 from tests.support.registry import TOKEN
 
-from ..gate.helpers import deployment, gate
+from ..gate.helpers import deployment, gate, grant
 from ..nodegroup.tasks import codes
 from .tasks import HOOK
 
@@ -157,3 +158,51 @@ def test_ecr_is_asked_through_its_own_api(sandbox, ready_cluster):
     ]
     sandbox.faults.deny("ecr")
     assert judged("web:2") == ["image_unchecked"]
+
+
+def test_a_redirect_to_another_host_is_followed_without_the_login(front, registry):
+    registry.push("configured:1", "amd64", "arm64", config={"Cmd": ["a"]})
+    moved, public = front(login=":".join(LOGIN)), front()
+    moved.moved_to, public.needs_token = public, True
+    assert ask(moved.host, "configured:1", [LOGIN]).config.has_command
+    assert {given for _path, given in public.requests} == {None, "Bearer anonymous"}
+
+
+def test_a_pull_secret_on_the_charts_own_account_counts_on_a_first_install(releases, front):
+    private = front(login=":".join(LOGIN))
+    account = {
+        "apiVersion": "v1",
+        "kind": "ServiceAccount",
+        "metadata": {"name": "own"},
+        "imagePullSecrets": [{"name": "pull"}],
+    }
+    pods = deployment("web", serviceAccountName="own", containers=[{"name": "web", "image": f"{private.host}/web:1"}])
+    found = gate(releases.cluster, manifests=[pull_secret(private.host), account, pods], check_images=True)
+    assert found["verified"], found["msg"]
+
+
+def test_an_image_that_a_webhook_may_replace_unseen_is_unchecked(releases, registry):
+    cluster, pods = releases.cluster, deployment("web", containers=[{"name": "web", "image": f"{registry.host}/web:2"}])
+    for file in ("gate-clusterrole.yml", "manifests-clusterrole.yml"):
+        grant(cluster, file, "reader")
+    task = {"manifests": [pods], "check_images": True, "kubeconfig": str(cluster.kubeconfig_for("reader", ["reader"]))}
+    assert codes(run_module("eks_cluster_ready", **task)) == ["image_missing"]
+    cluster.webhooks.register("mirror", cluster.webhooks.url_config("mirror"), mutating=True, resources=["pods"])
+    assert "image_unchecked" in codes(succeeds("eks_cluster_ready", **task), "warning")
+
+
+@pytest.mark.parametrize(
+    ("config", "security", "words"),
+    [
+        ({"Cmd": ["a"]}, {"runAsNonRoot": True}, "is root"),
+        ({"Cmd": ["a"], "User": "app:app"}, {"runAsNonRoot": True}, "is app, a name"),
+        ({"Cmd": ["a"], "User": "1000:0"}, {"runAsNonRoot": True}, None),
+        ({"Entrypoint": ["a"]}, {"runAsNonRoot": True, "runAsUser": 5}, None),
+        ({"Env": []}, {}, "has no command"),
+    ],
+)
+def test_what_an_images_config_rules_out_is_red_before_the_install(ready_cluster, registry, config, security, words):
+    image = registry.push("configured:1", "arm64", "amd64", config=config)
+    pods = deployment("web", containers=[{"name": "web", "image": image}], securityContext=security)
+    found = gate(ready_cluster, manifests=[pods], check_images=True)
+    assert codes(found) == (["pod_cannot_start"] if words else []) and (words or "") in found["msg"]

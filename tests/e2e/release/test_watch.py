@@ -1,6 +1,7 @@
 """While helm waits: what stops it, what does not, and what it leaves."""
 
 import base64
+import copy
 import signal
 import subprocess
 import time
@@ -16,20 +17,13 @@ from tests.support.modules import run_module
 from ..first_run.support import cured_once_shown
 from ..gate.helpers import gate
 from ..nodegroup.tasks import codes, warned
-from .tasks import BOTH_HELMS, HOOK, PASSWORD, hook
+from .tasks import BOTH_HELMS, DEFINITION, HOOK, PASSWORD, WIDGET, hook
 
 BAD = {"image": "web:crashing"}
 
 
-@pytest.fixture
-def strict(sandbox, releases):
-    sandbox.timing.backoff_scale = 0.1
-    releases.cluster.strict().hold_image(BAD["image"], "CrashLoopBackOff")
-    releases.cluster.set_log("app-", "starting\nFATAL: no database\n")
-    return releases
-
-
 @BOTH_HELMS
+@pytest.mark.main
 def test_a_crash_loop_stops_helm_with_the_log_and_no_secret(strict, helm):
     cluster = strict.cluster
     with ThreadPoolExecutor() as pool:
@@ -112,7 +106,7 @@ def test_a_crashing_delete_hook_is_named_and_leaves_a_release_that_can_be_mended
     strict.cluster.hold_pods("migrate-")
     strict.cluster.set_log("migrate-", "cannot deregister")
     message = strict.fails(helm=helm, state="absent")["msg"]
-    assert "as a hook fails" in message and "cannot deregister" in message and "--no-hooks" in message
+    assert "as a hook fails" in message and "cannot deregister" in message and "disable_hook: true" in message
     assert strict.history() == ["failed"] and strict.cluster.kube.find("Deployment", "app", "default")
     strict.succeeds(helm=helm)
     assert strict.succeeds(helm=helm, state="absent")["changed"] and strict.history() == []
@@ -205,3 +199,59 @@ def test_the_gate_explains_what_plain_helm_failed(strict):
         and warned(result, "FATAL: no database")
         and warned(result, "Revision 1 has failed")
     )
+
+
+def test_a_timeout_names_a_custom_resource_and_an_uninstall_its_finalizer(releases):
+    kube, widget = releases.cluster.kube, copy.deepcopy(WIDGET)
+    definition = copy.deepcopy(DEFINITION)
+    definition["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["x-kubernetes-preserve-unknown-fields"] = True
+    kube.apply(definition)
+    kube.path("Widget")
+    widget["metadata"]["finalizers"] = ["example.test/cleanup"]
+    widget["status"] = {"conditions": [{"type": "Ready", "status": "False", "message": "no such issuer"}]}
+    late = releases.fails(chart_ref=releases.chart({"templates/widget.yaml": widget}), wait_timeout=15)
+    assert "Widget/default/own: It has the condition Ready=False: no such issuer" in late["msg"]
+    held = releases.fails(state="absent", wait_timeout=10)["msg"]
+    assert "Widget/default/own: It is being deleted, and the finalizer example.test/cleanup holds it" in held
+    assert "--no-hooks" not in held
+
+
+def without_probe(releases):
+    text = (CHARTS / "web/templates/web.yaml").read_text().replace("readinessProbe", "startupProbe")
+    return releases.chart({"templates/web.yaml": text})
+
+
+def test_a_release_that_has_not_settled_does_not_stay_deployed(releases, playbook):
+    task = releases.options(chart_ref=without_probe(releases), settle=300)
+    running = playbook.start([{"nodeready.aws.eks_release": task}])
+    wait_until(lambda: releases.history() == ["deployed"], 90)
+    running.signal(signal.SIGINT)
+    wait_until(lambda: releases.history() == ["failed"], 60)
+    with ThreadPoolExecutor() as pool:
+        again = pool.submit(run_module, "eks_release", **task, values={"replicas": 2})
+        wait_until(lambda: releases.history()[-1] == "deployed", 90)
+        releases.cluster.kube.delete("Deployment", "app", "default")
+    assert "It was deleted after helm had made it" in again.result()["msg"] and releases.history()[-1] == "failed"
+
+
+def test_a_job_that_fails_is_named_and_gives_no_more_time(strict):
+    job = {**HOOK, "metadata": {"name": "migrate"}}
+    strict.cluster.hold_image("migrate", "CrashLoopBackOff")
+    result = strict.fails(chart_ref=strict.chart({"templates/job.yaml": job}), values=BAD)
+    assert "will not become ready" in result["msg"]
+    assert {each["object"] for each in result["findings"]} >= {"Job/default/migrate", "Deployment/default/app"}
+
+
+def test_a_container_that_crashes_once_it_is_ready_fails_the_release(strict):
+    strict.cluster.hold_image("web:brief", "CrashAfterReady")
+    result = strict.fails(chart_ref=without_probe(strict), values={"image": "web:brief"})
+    assert "has crashed 3 times" in result["msg"] and "FATAL: no database" in result["msg"]
+    assert strict.history() == ["failed"]
+
+
+def test_helm_4_leaves_a_stateful_set_its_allowance(strict, progress):
+    strict.cluster.hold_pods("app-")
+    task = strict.options(chart_ref=str(CHARTS / "stateful"), values={"storageClass": "gp2"}, crash_limit=9, settle=0)
+    strict.cluster.add_storage()
+    cure = lambda: strict.cluster.release_pods("app-")  # noqa: E731
+    assert not cured_once_shown(lambda: run_module("eks_release", **task), progress, "crashed 3 times", cure)["failed"]

@@ -11,34 +11,15 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from unittest import mock
 
 import yaml
-from ansible.module_utils import basic
 
 from tests.support.checkout import RELEASE, export_release
 
 RECORD = Path(__file__).with_name("surface.txt")
 _PACKAGE = "ansible_collections.nodeready.aws"
+_RENAMED = {"eks_wait_timeout": "step_timeout", "eks_cluster_name": "name"}
 _WHEN_OMITTED = {"type": "str", "elements": None, "default": None, "choices": None, "required": False, "aliases": []}
-
-
-class _SpecGiven(BaseException):
-    pass
-
-
-def _argument_spec(module):
-    """What the module's main() hands to AnsibleModule."""
-
-    def stop(_self, argument_spec, **_more):
-        raise _SpecGiven(argument_spec)
-
-    try:
-        with mock.patch.object(basic.AnsibleModule, "__init__", stop):
-            module.main()
-    except _SpecGiven as given:
-        return given.args[0]
-    raise AssertionError(f"{module.__name__} made no AnsibleModule")
 
 
 def _options(prefix, options):
@@ -60,16 +41,17 @@ def _role(root):
     def load(path):
         return yaml.safe_load((root / "roles" / "eks" / path).read_text())
 
-    variables = load("meta/argument_specs.yml")["argument_specs"]["main"]["options"]
+    (entry_point,) = load("meta/argument_specs.yml")["argument_specs"].values()
+    variables = entry_point["options"]
     for name, default in load("defaults/main.yml").items():
         variables[name]["default"] = default
-    # The role may leave it to eks_plan to check a variable's choices and type.
-    planned = _argument_spec(importlib.import_module(f"{_PACKAGE}.plugins.modules.eks_plan"))
+    # What a variable takes is up to its parser. Up to 0.2.0, that was an option of eks_plan.
+    parsed = getattr(importlib.import_module(f"{_PACKAGE}.plugins.module_utils._role.variables"), "VARIABLES", {})
+    planned = importlib.import_module(f"{_PACKAGE}.plugins.modules.eks_plan").TASK.options
     for name, spec in variables.items():
-        option = planned.get("step_timeout" if name == "eks_wait_timeout" else name.removeprefix("eks_"), {})
-        spec.setdefault("choices", option.get("choices"))
-        if spec.get("type") == "raw":
-            spec.update({key: option[key] for key in ("type", "elements") if key in option})
+        option = parsed.get(name) or planned.get(_RENAMED.get(name, name.removeprefix("eks_")), {})
+        if option:
+            spec.update({key: option.get(key, _WHEN_OMITTED[key]) for key in ("type", "elements", "choices")})
     yield from _options("variable eks.", variables)
     for path in sorted((root / "roles" / "eks" / "tasks").glob("*.yml")):
         for name in re.findall(r"(?:register: |set_fact:\s+)(eks_\w+)", path.read_text()):
@@ -83,8 +65,10 @@ def read_surface():
     for path in sorted((root / "plugins" / "modules").glob("*.py")):
         module = importlib.import_module(f"{_PACKAGE}.plugins.modules.{path.stem}")
         surface[f"module {path.stem}"] = {}
-        surface.update(_options(f"option {path.stem}.", _argument_spec(module)))
-        surface.update(_returns(f"return {path.stem}.", yaml.safe_load(module.RETURN)))
+        # Its options and results are between it and the role, whose variables are recorded below.
+        if path.stem != "eks_plan":
+            surface.update(_options(f"option {path.stem}.", module.TASK.options))
+            surface.update(_returns(f"return {path.stem}.", yaml.safe_load(module.RETURN)))
     surface.update(_role(root))
     for group, members in yaml.safe_load((root / "meta" / "runtime.yml").read_text())["action_groups"].items():
         surface.update({f"group {group}.{member}": {} for member in members})

@@ -9,13 +9,13 @@ from pathlib import Path
 
 import pytest
 
-from tests.sandbox import wait_until
-from tests.support.checkout import export_release
+from tests.sandbox import CHARTS, wait_until
+from tests.support.checkout import RELEASES, export_release
 from tests.support.modules import succeeds
 
 from ..gate.helpers import OPERATOR, evening, morning, operator
 from ..nodegroup.tasks import Tasks
-from ..role.support import NOTHING, leftovers, passed, variables
+from ..role.support import NOTHING, leftovers, passed, variables, whole_account
 from .results import key_paths, recorded, recording
 
 CORDON_LABEL = "nodeready.aws/cordoned"
@@ -23,8 +23,9 @@ UNDO_RECORD = "nodeready.aws/unblock"
 ROLE = {"ansible.builtin.import_role": {"name": "nodeready.aws.eks"}}
 # What Ansible says of a returned path, unless the file is gone.
 FILE_DETAILS = ("gid", "group", "mode", "owner", "secontext", "size", "state", "uid")
-# The modules that the role does not use.
+# The modules that the role does not run on an unchanged cluster.
 OTHER_MODULES = {
+    "eks_addons": {"cluster_name": "ci", "addons": [{"name": "aws-ebs-csi-driver"}]},
     "eks_addon": {"cluster_name": "ci", "name": "coredns"},
     "eks_cluster_info": {"name": "ci"},
     "eks_nodegroup_info": {"cluster_name": "ci"},
@@ -34,10 +35,10 @@ OTHER_MODULES = {
 class Release:
     """Runs the released modules, each in a process of its own."""
 
-    def __init__(self, folder):
-        self.folder = folder
+    def __init__(self, folder, commit):
+        self.folder, self.commit = folder, commit
         self.paths = {"PYTHONPATH": str(folder), "ANSIBLE_COLLECTIONS_PATH": str(folder)}
-        export_release(folder)
+        export_release(folder, commit)
 
     def start(self, module, **arguments):
         file = self.folder / "arguments.json"
@@ -60,21 +61,21 @@ class Release:
             assert process.wait() == -signal.SIGKILL, process.stdout.read()
 
 
-@pytest.fixture(scope="module")
-def release(tmp_path_factory):
-    return Release(tmp_path_factory.mktemp("release"))
+@pytest.fixture(scope="module", params=RELEASES)
+def release(request, tmp_path_factory):
+    return Release(tmp_path_factory.mktemp("release"), request.param)
 
 
 def missing_keys(released, today):
     """Takes two lists of (module, result), and gives each key that only the first has, as MODULE.KEY."""
     before, after = (key_paths([{module: result} for module, result in each]) for each in (released, today))
-    return sorted(before - after)
+    return sorted(key for key in before - after if not key.startswith("eks_plan."))
 
 
 def test_the_roles_cluster_is_left_alone_and_then_deleted_whole(release, sandbox, playbook, tmp_path_factory):
     sandbox.timing.instant()
     entry = {"principal_arn": sandbox.add_user("sam").arn, "kubernetes_groups": ["viewers"]}
-    wanted = variables(sandbox, eks_tags={"Team": "a"}, eks_access_entries=[entry])
+    wanted = variables(sandbox, eks_version="1.34", eks_tags={"Team": "a"}, eks_access_entries=[entry])
 
     def run_role(*flags, env=None, **more):
         file = tmp_path_factory.mktemp("results") / "results.json"
@@ -97,8 +98,9 @@ def test_the_roles_cluster_is_left_alone_and_then_deleted_whole(release, sandbox
     sandbox.calls.clear()
     again, today = run_role()
     today += [(module, succeeds(module, **options)) for module, options in OTHER_MODULES.items()]
-    # The release left eks_tags off its groups, add-ons and access entries.
-    assert (set(sandbox.calls.writes.operations), stored()) == ({"TagResource"}, before)
+    # The first release left eks_tags off its groups, add-ons and access entries, and both off the Auto Scaling group.
+    mended = {"CreateOrUpdateTags", *(["TagResource"] if release.commit == RELEASES[0] else [])}
+    assert (set(sandbox.calls.writes.operations), stored()) == (mended, before)
     assert again.changed and not run_role()[0].changed
     assert missing_keys(released, today) == []
 
@@ -138,7 +140,7 @@ def test_the_cordons_of_a_killed_replacement_are_lifted_or_resumed(release, sand
     released = release.succeeds("eks_nodegroup", **tasks.options(**green), _ansible_check_mode=True)
     sandbox.calls.clear()
     resumed = tasks.succeeds(**green)
-    assert (sandbox.calls.writes.operations, tasks.names()) == (["DeleteNodegroup"], ["green"])
+    assert (sandbox.calls.writes.operations[-1], tasks.names()) == ("DeleteNodegroup", ["green"])
     assert tasks.ready() == 2
     assert {pod["spec"]["nodeName"] for pod in tasks.pods()} <= tasks.node_names("green")
     assert missing_keys([("eks_nodegroup", released)], [("eks_nodegroup", resumed)]) == []
@@ -166,3 +168,45 @@ def test_the_undo_record_of_a_killed_unblock_is_restored(release, ready_cluster)
     assert (restored["restored"], configuration()) == ([OPERATOR], before)
     assert missing_keys([("eks_webhook_unblock", released)], [("eks_webhook_unblock", restored)]) == []
     assert not succeeds("eks_webhook_unblock", **options)["changed"]
+
+
+@pytest.mark.parametrize("release", RELEASES[1:], indirect=True)
+def test_its_network_templates_identities_and_helm_revisions_are_known(release, sandbox, playbook):
+    sandbox.timing.instant()
+    before = whole_account(sandbox)
+    wanted = {
+        "eks_cluster_name": "ci",
+        "eks_nodegroups": [{"name": "general", "kubelet": {"maxPods": 15}, "user_data": "#!/bin/sh\necho hello\n"}],
+        "eks_pod_identities": ["karpenter", {"preset": "external_dns", "method": "irsa"}],
+        "eks_releases": [
+            {"name": "app", "namespace": "default", "chart_ref": str(CHARTS / "web"), "check_images": False}
+        ],
+    }
+    passed(playbook([ROLE], vars=wanted, env=release.paths, timeout=300))
+    sandbox.calls.clear()
+    # The changelog's one step: Karpenter's discovery tags.
+    assert passed(playbook([ROLE], vars=wanted)).changed == 1
+    assert all(call.operation == "CreateTags" and "karpenter.sh" in str(call.params) for call in sandbox.calls.writes)
+    passed(playbook([ROLE], vars={"eks_cluster_name": "ci", "eks_state": "absent"}, timeout=300))
+    assert whole_account(sandbox) == before
+
+
+@pytest.mark.parametrize("release", RELEASES[1:], indirect=True)
+def test_the_record_of_a_killed_roll_is_waited_on_and_then_deleted(release, sandbox, cluster):
+    sandbox.timing.instant()
+    tasks = Tasks(sandbox, cluster)
+    tasks.template({"InstanceType": "t3.small"}, {"InstanceType": "t3.medium"})
+    cluster.add_nodegroup("general", 1, launchTemplate={"name": "nodes"})
+    tasks.deploy()
+
+    def records():
+        return cluster.kube.list("ConfigMap", "kube-system", labelSelector="nodeready.aws/roll")
+
+    sandbox.faults.after_write(lambda call: cluster.hold_pods("web-"), "eks", "UpdateNodegroupVersion")
+    roll = tasks.options(name="general", launch_template={"name": "nodes", "version": "2"}, force=True)
+    release.kill_when(lambda: sandbox.calls.named("UpdateNodegroupVersion"), "eks_nodegroup", **roll)
+    wait_until(lambda: cluster.nodegroup("general")["status"] == "ACTIVE", 90)
+    assert "Deployment/default/web" in tasks.fails(wait_timeout=5)["msg"] and records()
+    cluster.release_pods("web-")
+    tasks.succeeds()
+    assert records() == []

@@ -3,12 +3,22 @@
 import pytest
 
 from ansible_collections.nodeready.aws.plugins.module_utils._core.code_names import CODE_NAMES
+from tests.support.checkout import ROOT
 
 from .surface import breaks, read_surface, recorded_surface
 
+# Dropped since the release, with all that is beneath them.
+BROKEN = ("option eks_nodegroups.assume",)
+
 
 def test_nothing_that_was_released_is_dropped_or_changed():
-    assert list(breaks(recorded_surface(), read_surface())) == []
+    assert [line for line in breaks(recorded_surface(), read_surface()) if not line.startswith(BROKEN)] == []
+
+
+@pytest.mark.parametrize("name", BROKEN)
+def test_what_was_dropped_on_purpose_has_an_upgrade_step(name):
+    module, option = name.removeprefix("option ").split(".")
+    assert f"{module} - the option ``{option}`` is gone" in (ROOT / "CHANGELOG.rst").read_text()
 
 
 def test_every_released_code_is_still_declared_by_a_check():

@@ -3,15 +3,15 @@
 import pytest
 
 from tests.support.modules import fails, succeeds
+from tests.support.role import addons_of
 
 from .support import ADDONS, PLAYBOOK, passed
 
 ADOPT = {"eks_cluster_name": "test", "eks_adopt": True}
 
 
-def addons(steps):
-    listed = steps["addons"]["before_nodes"] + steps["addons"]["after_nodes"]
-    return {addon["name"]: addon["resolve_conflicts"] for addon in listed}
+def addons(planned):
+    return {name: addon["resolve_conflicts"] for name, addon in addons_of(planned).items()}
 
 
 @pytest.mark.parametrize(
@@ -30,7 +30,7 @@ def test_an_adopted_cluster_converges_and_still_needs_its_name_to_be_deleted(
         passed(playbook(PLAYBOOK, vars={"eks_cluster_name": "test", **how}))
     assert sorted(sandbox.client("eks").list_addons(clusterName="test")["addons"]) == managed
     steps = succeeds("eks_plan", name="test")
-    assert (steps["owned"], steps["changes"]) == (True, [])
+    assert "storage" in steps["steps"] and steps["changes"] == []
     assert "set eks_confirm_delete to test" in fails("eks_plan", name="test", state="absent", adopt=True)["msg"]
 
 
@@ -64,7 +64,7 @@ def test_another_cni_and_what_helm_installed_are_left_alone(cluster):
     kube.patch(kube.path("Deployment", "coredns", "kube-system"), owned)
     cluster.add_node("own")
     steps = succeeds("eks_plan", name="test", adopt=True, storage=False)
-    assert (addons(steps), steps["nodegroups"]["wanted"]) == ({}, False)
+    assert addons(steps) == {} and "nodegroups" not in steps["steps"]
     assert steps["changes"] == ["cluster test: changing tags"]
 
 

@@ -27,9 +27,10 @@ class Chain:
         self.kills.append(getattr(call, "operation", "the StorageClass"))
         self.running.kill()
 
-    def run(self, phase, **more):
+    def run(self, phase, after=None, **more):
         self.sandbox.calls.clear()
         limits = {} if EXHAUSTIVE else {"calls": 1, "skip": random.Random(phase).randrange(WRITES[phase])}
+        limits = {"calls": 1, "operation": after} if after and limits else limits
         fault = self.sandbox.faults.after_write(self.kill, **limits)
         for _attempt in range(WRITES[phase] + 3):
             kills = len(self.kills)
@@ -71,7 +72,7 @@ def test_every_write_is_made_once_however_the_playbook_is_killed(sandbox, playbo
 @pytest.mark.timeout(3600 if EXHAUSTIVE else 900)
 def test_the_same_from_a_name_alone(sandbox, playbook):
     before, chain = whole_account(sandbox), Chain(sandbox, playbook, {"eks_cluster_name": "ci"})
-    chain.run("create with network")
+    chain.run("create with network", after="CreateCluster")  # The routes are not there yet.
     assert_complete(sandbox, sandbox.cluster("ci").describe()["version"])
     chain.run("delete with network", eks_state="absent")
     assert whole_account(sandbox) == before

@@ -41,7 +41,11 @@ def test_defaults_rights_and_user_data_reach_the_groups_and_tags_choose_steps(sa
     output = passed(playbook(PLAYBOOK, "-vvv", "--diff", vars=stated)).output
     assert "hunter2" not in output
     cluster = sandbox.cluster("ci")
-    for line in (f"Cluster ci in us-east-2: Kubernetes {cluster.describe()['version']}", "/.kube/eks-ci", "Verified: "):
+    for line in (
+        f"Cluster ci in us-east-2 of account 123456789012: Kubernetes {cluster.describe()['version']}",
+        "/.kube/eks-ci",
+        "Verified: ",
+    ):
         assert line in output.rpartition("Sum up")[2]
     assert f"Nodes: {len(cluster.nodes())} of {len(cluster.nodes())} Ready" in output
     web, data = cluster.nodegroup("web"), cluster.nodegroup("data")

@@ -11,6 +11,7 @@ from ..cluster.test_cluster_checks import map_in_aws_auth
 from .support import NOTHING, PLAYBOOK, leftovers, passed, variables
 
 CRITICAL = [{"key": "CriticalAddonsOnly", "value": "true", "effect": "NO_SCHEDULE"}]
+CREATED = "create cluster ci with Kubernetes 1.35"
 
 
 def predicted(output):
@@ -65,34 +66,34 @@ def test_every_fault_of_a_new_cluster_is_reported_at_once(sandbox, playbook, tmp
 def test_what_is_certain_to_fail_on_a_new_cluster_is_refused_unless_ignored(sandbox, options, code):
     new = {"name": "ci", "subnets": sandbox.subnets, **options}
     assert [each["code"] for each in fails("eks_plan", **new)["findings"] if each["severity"] == "error"] == [code]
-    assert "create cluster ci" in succeeds("eks_plan", ignore=[{"code": code}], **new)["changes"]
+    assert CREATED in succeeds("eks_plan", ignore=[{"code": code}], **new)["changes"]
 
 
 def test_a_teardown_stops_at_a_misspelt_region(sandbox, playbook):
     sandbox.create_cluster("ci", kubernetes=False, tags={"nodeready.aws/created-by": "role"})
     teardown = {"eks_cluster_name": "ci", "eks_state": "absent", "eks_kubeconfig": "false"}
-    assert "does not read eks_regoin" in playbook(PLAYBOOK, vars={**teardown, "eks_regoin": "eu-west-1"}).output
+    assert "Did you mean eks_region?" in playbook(PLAYBOOK, vars={**teardown, "eks_regoin": "eu-west-1"}).output
     assert sandbox.calls.writes == []
-    passed(playbook(PLAYBOOK, vars={**teardown, "eks_regions": ["eu-west-1"], "eks_aws_region": sandbox.region}))
+    passed(playbook(PLAYBOOK, vars={**teardown, "eks_region": sandbox.region, "eks_aws_region": "eu-west-1"}))
     assert leftovers(sandbox)["clusters"] == []
 
 
 def test_a_new_cluster_without_a_cni_is_refused_unless_that_is_meant(sandbox):
     cilium = {"name": "ci", "subnets": sandbox.subnets, "addons": [{"name": "vpc-cni", "state": "absent"}]}
     assert [finding["code"] for finding in fails("eks_plan", **cilium)["findings"]] == ["cni_missing"]
-    assert "create cluster ci" in succeeds("eks_plan", ignore=[{"code": "cni_missing"}], **cilium)["changes"]
+    assert CREATED in succeeds("eks_plan", ignore=[{"code": "cni_missing"}], **cilium)["changes"]
 
 
-def test_check_mode_lists_the_changes_warns_only_of_typos_and_takes_null_as_undefined(sandbox, playbook):
+def test_check_mode_lists_the_changes_and_takes_null_as_undefined(sandbox, playbook):
     names = """state nodegroups addons access_entries authentication_mode kubeconfig kubeconfig_auth ignore tags region
         wait_timeout gate_timeout purge_nodegroups webhook_unblock manifests min_nodes logging adopt"""
     nulls = dict.fromkeys(f"eks_{name}" for name in names.split())
-    typos = {"eks_public_access_cidr": ["203.0.113.0/24"], "eks_ignore": [{"code": "cni_mising"}], "eks_team": "shop"}
+    typos = {"eks_ignore": [{"code": "cni_mising"}], "eks_team": "shop"}
     output = passed(
         playbook(PLAYBOOK, "--check", vars=variables(sandbox, eks_version="1.35", **{**nulls, **typos}))
     ).output
-    first, second = re.findall(r"\[WARNING\]: (.*)", output)
-    assert first.endswith("Did you mean cni_missing?") and second.endswith("Did you mean eks_public_access_cidrs?")
+    (warning,) = re.findall(r"\[WARNING\]: (.*)", output)
+    assert warning.endswith("Did you mean cni_missing?")
     changes = predicted(output)
     assert [line.split()[0] for line in changes] == [*["create"] * 9, "general:", "general:", "make", "write"]
     assert sandbox.calls.writes == []
@@ -152,7 +153,7 @@ def test_the_gate_before_an_upgrade_does_not_ask_for_what_the_run_will_add(old):
     upgrade = {"name": "ci", "version": "1.34", "gate": True, "min_nodes": 3, "gate_timeout": 0}
     assert "too_few_nodes" in fails("eks_plan", nodegroups=[{"name": "general"}], **upgrade)["msg"]
     steps = succeeds("eks_plan", nodegroups=[{"name": "general"}, {"name": "more"}], **upgrade)["steps"]
-    assert (steps["early_gate"]["min_nodes"], steps["gate"]["min_nodes"]) == (0, 3)
+    assert (steps["gate_before_nodes"]["min_nodes"], steps["gate"]["min_nodes"]) == (0, 3)
 
 
 def test_one_run_gives_everyone_in_aws_auth_an_entry_and_then_stops_using_it(sandbox, old, playbook):

@@ -78,12 +78,14 @@ def test_what_is_not_listed_is_named_and_goes_only_with_its_purge(sandbox, playb
     eks.create_pod_identity_association(clusterName="ci", namespace="old", serviceAccount="app", roleArn=former)
     succeeds("eks_addon", cluster_name="ci", name="aws-ebs-csi-driver", wait=False)
     entries = set(eks.list_access_entries(clusterName="ci")["accessEntries"])
-    assert succeeds("eks_plan", name="ci", nodegroups=[], storage=False)["unlisted"] == [
-        f"Not in eks_access_entries: {former}",
-        "Not in eks_nodegroups: general",
-        "Not in eks_addons: aws-ebs-csi-driver",
-        "Not in eks_pod_identities: old/app",
-    ]
+    assert succeeds("eks_plan", name="ci", nodegroups=[], storage=False)["unlisted"] == sorted(
+        [
+            f"Not in eks_access_entries: {former}",
+            "Not in eks_nodegroups: general",
+            "Not in eks_addons: aws-ebs-csi-driver",
+            "Not in eks_pod_identities: old/app",
+        ]
+    )
     sandbox.calls.clear()
     assert "Not in eks_addons: aws-ebs-csi-driver" in passed(playbook(PLAYBOOK, vars=stated)).output
     undefined = playbook(PLAYBOOK, vars=variables(sandbox, eks_purge_addons=True))
@@ -114,6 +116,8 @@ def test_an_eksctl_file_is_all_that_it_takes(sandbox, playbook, tmp_path):
     cluster = sandbox.cluster("ci")
     assert (cluster.describe()["tags"]["team"], len(cluster.nodes("web"))) == ("shop", 2)
     assert cluster.kube.get("ServiceAccount", "external-dns", "dns")
+    network = sandbox.client("ec2").describe_vpcs(VpcIds=[cluster.describe()["resourcesVpcConfig"]["vpcId"]])
+    assert network["Vpcs"][0]["CidrBlock"] == "192.168.0.0/16"
     assert passed(playbook(PLAYBOOK, vars=stated)).changed == 0
     assert (
         "Not in eks_pod_identities: dns/external-dns" in succeeds("eks_plan", name="ci", pod_identities=[])["unlisted"]
@@ -122,3 +126,23 @@ def test_an_eksctl_file_is_all_that_it_takes(sandbox, playbook, tmp_path):
     assert "needs eks_nodegroups" in playbook(PLAYBOOK, vars={**stated, "eks_purge_nodegroups": True}).output
     passed(playbook(PLAYBOOK, vars={**stated, "eks_state": "absent"}))
     assert whole_account(sandbox) == before
+
+
+def test_what_only_shapes_something_new_leaves_eksctls_own_cluster_alone(sandbox, playbook, tmp_path):
+    sandbox.timing.instant()
+    cluster, file = sandbox.create_cluster("ci", tags={"alpha.eksctl.io/cluster-name": "ci"}), tmp_path / "cluster.yaml"
+    labels = {"alpha.eksctl.io/cluster-name": "ci", "alpha.eksctl.io/nodegroup-name": "web"}
+    cluster.add_nodegroup("web", 2, instanceTypes=["m5.large"], labels=labels)
+    network = "availabilityZones: [us-east-2a, us-east-2b]\nvpc: {cidr: 10.9.0.0/16, nat: {gateway: HighlyAvailable}}\n"
+    head = "apiVersion: eksctl.io/v1alpha5\nkind: ClusterConfig\nmetadata: {name: ci, region: us-east-2}\n"
+    file.write_text(f"{head}{network}managedNodeGroups: [{{name: web}}]\n")
+    sandbox.calls.clear()
+    passed(playbook(PLAYBOOK, vars={"eks_eksctl_config": str(file)}))
+    assert sandbox.calls.writes == []
+
+    file.write_text(f"{file.read_text()}nodeGroups: [{{name: db, desiredCapacity: 1}}]\n")
+    passed(playbook(PLAYBOOK, vars={"eks_eksctl_config": str(file), "eks_eksctl_as_managed": "yes"}))
+    (made,) = (each for each in sandbox.calls.named("CreateLaunchTemplate") if not each.params.get("DryRun"))
+    data = made.params["LaunchTemplateData"]
+    assert data["BlockDeviceMappings"][0]["Ebs"]["VolumeSize"] == 80
+    assert data["MetadataOptions"]["HttpPutResponseHopLimit"] == 2

@@ -10,6 +10,7 @@ import traceback
 import botocore.config
 
 from ..eks.front import Eks
+from ..eks.images import Images
 from ..faults import Faults
 from ..kube.simulation import PlanePool
 from ..loopback import Server
@@ -48,7 +49,8 @@ class Cloud:
         self.scaling_activities = {}
         self.service_roles = {}  # When each service's service-linked role was made. IAM does not list them.
         self.free_plan = self.implicit_actions = False
-        self.cache_rules = []
+        self.cache_rules, self.images = [], Images()
+        self.managed = set()  # The ids of what EC2 runs for another service.
         self.vpc_quota, self.vcpu_quota = 5, 1152
         self.public_access_blocks = {}  # The mode of VPC Block Public Access by subnet id, or under None for the rest.
         self.on_new_cluster = []  # Jobs to start on each control plane.
@@ -131,6 +133,8 @@ class Cloud:
             if call.operation != "GetServiceQuota" or quota is None:
                 raise protocol.AwsError("NoSuchResourceException", "The sandbox has the quotas of VPCs and vCPUs only.")
             reply = 200, {"Quota": {**call.params, "Value": float(quota)}}, {}
+        elif call.service == "ssm":
+            reply = 200, self.images.parameter(call), {}
         elif call.service == "freetier":
             reply = 200, self._account_plan(call), {}
         elif call.service == "logs":

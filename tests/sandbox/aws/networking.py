@@ -6,10 +6,12 @@ All of it runs under moto's lock, on moto's own objects.
 import base64
 import contextlib
 import json
+import math
 import re
 import time
 from ipaddress import ip_network
 
+from .managed import LISTS, with_managed
 from .protocol import AwsError, ec2_reply
 
 _SERVICES = (
@@ -50,6 +52,7 @@ class Networking:
 
     def __init__(self, cloud, region, ec2):
         self._cloud, self._region, self._ec2 = cloud, region, ec2
+        self._freed, self._default_key = {}, "alias/aws/ebs"
         self._replies, self._born, self._changes, self._balancers = {}, {}, [], {}
 
     def answer(self, call, forward, *, internal):
@@ -68,6 +71,8 @@ class Networking:
             status, body, headers = forward()
         # moto nests the state of a subnet's IPv6 range once too often.
         reply = status, re.sub(rb"<state>\{[^<]*?(\w+)'\}</state>", rb"<state>\1</state>", body), headers
+        if reply[0] == 200 and self._cloud.managed and call.operation in LISTS:
+            reply = status, with_managed(body, self._cloud.managed, call.params.get("IncludeManagedResources")), headers
         if reply[0] == 200:
             self._after(call, reply[1].decode(), internal)
             self._replies |= {token: reply} if token else {}
@@ -139,6 +144,7 @@ class Networking:
         for address in self._ec2.addresses:
             if address.eni is gateway._eni:
                 address.eni = address.association_id = None
+                self._freed[address.allocation_id] = time.monotonic()
         self._ec2.enis.pop(gateway._eni.id, None)
 
     @contextlib.contextmanager
@@ -209,9 +215,9 @@ class Networking:
         return None
 
     def _before_ReleaseAddress(self, params):
-        if any(
-            each.allocation_id == params.get("AllocationId") and each.association_id for each in self._ec2.addresses
-        ):
+        name = params.get("AllocationId")
+        lags = time.monotonic() - self._freed.get(name, -math.inf) < self._cloud.timing.address_lag
+        if lags or any(each.allocation_id == name and each.association_id for each in self._ec2.addresses):
             raise AwsError("AuthFailure", "You do not have permission to access the specified resource.")
 
     def _before_AssociateSubnetCidrBlock(self, params):
@@ -263,6 +269,13 @@ class Networking:
             raise _dependency(name)
         for acl in [each.id for each in ec2.network_acls.values() if each.vpc_id == name]:
             del ec2.network_acls[acl]
+
+    def _before_ModifyEbsDefaultKmsKeyId(self, params):
+        self._default_key = params["KmsKeyId"]
+        return self._before_GetEbsDefaultKmsKeyId(params)
+
+    def _before_GetEbsDefaultKmsKeyId(self, params):
+        return ec2_reply({"kmsKeyId": self._default_key})
 
     def _before_DescribeVpcBlockPublicAccessOptions(self, params):
         mode = self._cloud.public_access_blocks.get(None, "off")

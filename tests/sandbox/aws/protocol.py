@@ -18,6 +18,7 @@ _TARGET_SERVICES = (
     "logs",
     "sqs",
     "events",
+    "ssm",
 )  # They name the operation in a header.
 SERVICES = ("eks", "ec2", "iam", "sts", "autoscaling", "cloudformation", "elb", "elbv2", *_TARGET_SERVICES)
 BALANCING = "elasticloadbalancing"

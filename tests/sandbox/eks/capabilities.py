@@ -24,3 +24,10 @@ def delete_capability(request):
     if capability is None:
         raise not_found(f"No capability found for name: {request['capabilityName']}.")
     return {"capability": {**capability, "status": "DELETING"}}
+
+
+@operation
+def list_identity_provider_configs(request):
+    """None can be associated here."""
+    request.cluster()
+    return request.page("identityProviderConfigs", [])

@@ -153,8 +153,9 @@ def create_cluster(request):
         request.demand("kms:DescribeKey", "kms:CreateGrant")
     network = {"subnetIds": [], "securityGroupIds": [], "endpointPublicAccess": True, "endpointPrivateAccess": False}
     network.update(request["resourcesVpcConfig"])
-    network["publicAccessCidrs"] = network.get("publicAccessCidrs") or ["0.0.0.0/0"]
     addressing = _addressing(request)
+    everyone = ["0.0.0.0/0", "::/0"] if addressing["ipFamily"] == "ipv6" else ["0.0.0.0/0"]
+    network["publicAccessCidrs"] = network.get("publicAccessCidrs") or everyone
     network["vpcId"] = check_network(request, network, addressing)
     check_support(version, request.get("upgradePolicy", {}))
     mode = request.get("accessConfig", {}).get("authenticationMode", "CONFIG_MAP")

@@ -241,6 +241,7 @@ class Fleet:
                 MaxCount=1,
                 SubnetId=subnet["SubnetId"],
                 SecurityGroupIds=self._security_groups(),
+                MetadataOptions={**self._usual_metadata(), **data.get("MetadataOptions", {})},
                 TagSpecifications=[
                     {"ResourceType": "instance", "Tags": [{"Key": k, "Value": v} for k, v in tags.items()]}
                 ],
@@ -251,6 +252,10 @@ class Fleet:
         name = f"ip-{address.replace('.', '-')}.{self._region}.compute.internal"
         self.instances.append(Instance(started["InstanceId"], name, address, subnet, blueprint))
         return None
+
+    def _usual_metadata(self):
+        is_closed = self.group.record["amiType"].startswith("AL2023") and not self.blueprint.template
+        return {"HttpPutResponseHopLimit": 1 if is_closed else 2, "HttpEndpoint": "enabled"}
 
     def _terminate(self, instance):
         if self._cluster.simulation:

@@ -8,7 +8,7 @@ from ..kube.kubelet import owner_kind
 from . import nodegroup_rules as rules
 from .api import in_use, invalid, invalid_request, issue, operation
 from .fleet import Blueprint
-from .versions import VERSIONS, latest_release, may_roll_back, minor
+from .versions import VERSIONS, may_roll_back, minor
 
 _ISSUES_THAT_ALLOW_A_ROLL = (
     "AsgInstanceLaunchFailures",
@@ -152,7 +152,7 @@ def _wanted_release(request, group, data):
     if not forward and not (version in VERSIONS and may_roll_back(group.cluster, version)):
         raise invalid(f"Requested Nodegroup Kubernetes version {version} is invalid for a cluster at {cluster_version}")
     rules.check_ami(record["amiType"], version)
-    release = request.get("releaseVersion") or latest_release(version, record["amiType"])
+    release = request.get("releaseVersion") or request.cloud.images.latest(version, record["amiType"])
     rules.check_release(release, version, record["amiType"])
 
     def numbers(text):

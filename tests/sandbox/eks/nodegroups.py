@@ -11,7 +11,6 @@ from .api import in_use, invalid, invalid_request, issue, operation, pick, times
 from .fleet import Blueprint, Fleet
 from .node_network import describe_subnets
 from .state import ClusterPart
-from .versions import latest_release
 
 _MAX_GROUPS = 30
 _NO_SERVICE_ROLE = issue(
@@ -33,7 +32,7 @@ def _image_and_types(request, cluster):
     if request.get("version", version) != version:
         raise invalid(f"Nodegroup Kubernetes version should be equal to cluster Kubernetes version {version}")
     rules.check_ami(ami_type, version)
-    release = data.get("ImageId") or request.get("releaseVersion") or latest_release(version, ami_type)
+    release = data.get("ImageId") or request.get("releaseVersion") or request.cloud.images.latest(version, ami_type)
     rules.check_release(release, version, ami_type)
     names = [data["InstanceType"]] if data.get("InstanceType") else request.get("instanceTypes") or ["t3.medium"]
     if len(names) > 20:

@@ -29,9 +29,3 @@ def may_roll_back(cluster, version):
     """Whether the cluster was upgraded from this version in the last seven days."""
     recent = cluster.upgraded_at and time.time() + cluster.cloud.timing.clock_offset - cluster.upgraded_at < 7 * 86400
     return bool(recent) and minor(version) == minor(cluster.record["version"]) - 1
-
-
-def latest_release(version, ami_type):
-    if ami_type.startswith("BOTTLEROCKET"):
-        return "1.52.0-b7ac6e1a"
-    return f"{version}-2026.01.20" if ami_type.startswith("WINDOWS") else f"{version}.2-20260120"

@@ -151,7 +151,7 @@ class Offer:
         """Newest first: one ahead of the default, the default, and the default of the Kubernetes before."""
         minor = int(cluster_version.split(".")[1])
         releases = [(minor, 2), (minor, 1), (minor - 1, 1)]
-        return [self.release.format(minor=m, number=m - 14, patch=p) + "-eksbuild.1" for m, p in releases]
+        return [self.release.format(minor=m, number=m - 14, ebs=m + 25, patch=p) + "-eksbuild.1" for m, p in releases]
 
     def default_version(self, cluster_version):
         return self.versions(cluster_version)[1]
@@ -180,7 +180,7 @@ OFFERS = {
     "eks-pod-identity-agent": Offer("security", "v1.{number}.{patch}", _pod_identity_agent, ("agent", *_POD_SETTINGS)),
     "aws-ebs-csi-driver": Offer(
         "storage",
-        "v1.{minor}.{patch}",
+        "v1.{ebs}.{patch}",
         _ebs_driver,
         ("controller", "node", "sidecars", "defaultStorageClass"),
         "ebs-csi-controller-sa",

@@ -22,6 +22,11 @@ class KubeError(SandboxError):
         self.message = message
 
 
+def has_unready_taint(node):
+    unready = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
+    return any(taint["key"] in unready for taint in node["spec"].get("taints", []))
+
+
 def is_ready(resource):
     """Whether a Node or Pod has Ready=True."""
     conditions = resource.get("status", {}).get("conditions") or []
@@ -69,6 +74,9 @@ class Kube:
                         kinds.setdefault((None, kind), entry)
         self._kinds = kinds
         return kinds
+
+    def forget_kinds(self):
+        self._kinds = {}
 
     def api_versions(self):
         """Each `GROUP/VERSION` and `GROUP/VERSION/KIND` that is served, as helm's --api-versions takes them."""

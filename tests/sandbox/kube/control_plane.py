@@ -171,6 +171,7 @@ class ControlPlane:
                 "--node-monitor-period=1s",
                 "--node-eviction-rate=0",
                 "--pvclaimbinder-sync-period=1s",
+                "--resource-quota-sync-period=2s",  # A quota is charged for a creation that then fails, until this.
             ]
             run("kube-controller-manager", flags + self._controller_manager_flags)
         if self._wanted["kube-scheduler"]:
@@ -220,7 +221,9 @@ class ControlPlane:
             if self._wanted["kube-controller-manager"]:
                 self.etcd.write({_SIGN_OF_LIFE: None})
         self._wait_for_defaults()
-        shutil.rmtree(self.directory / "kube-cache", ignore_errors=True)  # It lists the kinds that are now gone.
+        # Both list the kinds that are now gone.
+        shutil.rmtree(self.directory / "kube-cache", ignore_errors=True)
+        self.kube.forget_kinds()
 
     def identify(self, token):
         authenticator = self.authenticator

@@ -32,9 +32,9 @@ class Tunnel:
         self.accept()  # The API server would never give up on an unanswered CONNECT.
         ignore_until_closed(self.connection)
 
-    def forward_on_loopback(self):
+    def forward_on_loopback(self, port=None):
         try:
-            upstream = socket.create_connection((HOST, self.port))
+            upstream = socket.create_connection((HOST, port or self.port))
         except OSError:
             self.refuse()
             return

@@ -10,6 +10,8 @@ from ..faults import FaultList
 from ..loopback import HOST, Handler, Server
 
 _HOP_HEADERS = {"connection", "content-length", "transfer-encoding", "host", "date", "server"}
+# Discovery answers 304 to a client that has cached it.
+_WITHOUT_BODY = (204, 304)
 _REASONS = {401: "Unauthorized", 403: "Forbidden", 410: "Expired", 429: "TooManyRequests", 503: "ServiceUnavailable"}
 
 
@@ -72,6 +74,10 @@ class _Forward(Handler):
         for name, value in response.getheaders():
             if name.lower() not in _HOP_HEADERS:
                 self.send_header(name, value)
+        if response.status in _WITHOUT_BODY:
+            self.end_headers()
+            self.close_connection = False
+            return
         self.send_header("Transfer-Encoding", "chunked")
         self.end_headers()
         while chunk := response.read1(1 << 18):

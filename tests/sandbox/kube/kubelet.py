@@ -3,15 +3,17 @@
 import ipaddress
 import itertools
 import threading
+import time
 from dataclasses import dataclass
 
 from . import statuses
-from .client import UNREACHABLE, KubeError, is_ready
+from .client import UNREACHABLE, KubeError, has_unready_taint, is_ready
 from .informer import Informer
 from .storage import EbsProvisioner
 
 IGNORED_LABEL = "sandbox.nodeready/ignored"
 STATE_ANNOTATION = "sandbox.nodeready/state"
+START_ANNOTATION = "sandbox.nodeready/start-seconds"
 _CNI_NAMES = {"aws-node", "cilium", "calico-node"}
 _FIRST_POD_ADDRESS = ipaddress.ip_address("10.0.16.1")
 
@@ -54,7 +56,7 @@ class Kubelet:
         self._seen_nodes = set()
         self._unwatched = {}
         self._awaiting_pass = []
-        self._reported = {}
+        self._reported, self._started = {}, {}
         self._addresses = (str(_FIRST_POD_ADDRESS + offset) for offset in itertools.count())
         self._changed = threading.Event()
         self._closed = False
@@ -83,6 +85,9 @@ class Kubelet:
         """Run new pods on nodes that the watch leaves out, as if each were `node`."""
         self._unwatched.update(dict.fromkeys(names, node))
 
+    def serves(self, name):
+        return name in self.machines or name in self._unwatched
+
     def close(self):
         self._closed = True
         self.wake()
@@ -98,10 +103,7 @@ class Kubelet:
     def node_ready(self, name):
         """Whether a node is Ready and has lost the taints of a node that is not."""
         node = self.nodes.get(name)
-        if not node or not is_ready(node):
-            return False
-        unready = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
-        return not any(taint["key"] in unready for taint in node["spec"].get("taints", []))
+        return bool(node) and is_ready(node) and not has_unready_taint(node)
 
     def running(self, app):
         """The Ready pods of an application."""
@@ -195,6 +197,11 @@ class Kubelet:
         annotations = metadata.get("annotations", {})
         if STATE_ANNOTATION in annotations:
             return annotations[STATE_ANNOTATION]
+        if START_ANNOTATION in annotations:
+            started = self._started.setdefault(metadata["uid"], time.monotonic())
+            if (left := started + float(annotations[START_ANNOTATION]) - time.monotonic()) > 0:
+                self.wake_in(left)
+                return "NotReady"
         if not self._has_identity(pod, machine):
             return "CrashLoopBackOff"
         return "Succeeded" if owner_kind(pod) == "Job" or "helm.sh/hook" in annotations else "Running"

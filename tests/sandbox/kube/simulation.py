@@ -49,6 +49,7 @@ class Simulation:
         self._parts = []
         self.webhooks = self.own(Webhooks(kube))
         self.logs = {}
+        self.real_kubelets = {}  # The loopback port of each, by the node's name.
         plane.egress.route = self._route
         self.namespaces = self.own(Informer(kube, "/api/v1/namespaces"))
         self.config_maps = self.own(Informer(kube, "/api/v1/namespaces/kube-system/configmaps"))
@@ -61,8 +62,10 @@ class Simulation:
         self.kubelet = self.own(Kubelet(plane.kubelet_kube, has_identity, report_error))
 
     def _route(self, tunnel):
-        if tunnel.port == KUBELET_PORT and self.kubelet and tunnel.host in self.kubelet.machines:
+        if tunnel.port == KUBELET_PORT and self.kubelet and self.kubelet.serves(tunnel.host):
             serve_logs(tunnel, self.webhooks.authority, self.logs)
+        elif tunnel.port == KUBELET_PORT and tunnel.host in self.real_kubelets:
+            tunnel.forward_on_loopback(self.real_kubelets[tunnel.host])
         else:
             self.webhooks.route(tunnel)
 

@@ -18,6 +18,7 @@ PHASES = {
     "Running": "Running",
     "NotReady": "Running",
     "CrashLoopBackOff": "Running",
+    "CrashAfterReady": "Running",
     "ContainerCreating": "Pending",
     "ImagePullBackOff": "Pending",
     "Succeeded": "Succeeded",
@@ -96,6 +97,8 @@ def _container_status(container, state):
 
 
 def pod_status(pod, state, host_address, address):
+    state = "CrashLoopBackOff" if state == "CrashAfterReady" else state  # Only strict mode lets time pass.
+
     def init_state(container):
         return state if PHASES[state] == "Pending" or container.get("restartPolicy") == "Always" else "Succeeded"
 

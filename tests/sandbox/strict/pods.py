@@ -164,7 +164,9 @@ class Runtime:
             self._step(pod, container, wanted, f"spec.{'initContainers' if is_init else 'containers'}")
             if is_init:
                 may_start = self._lets_next_start(container, known)
-            if (container.running and wanted == "Running") or (is_init and may_start and container.finished):
+            if (container.running and wanted in ("Running", "CrashAfterReady")) or (
+                is_init and may_start and container.finished
+            ):
                 ready.add(container)
         return ready
 
@@ -179,7 +181,7 @@ class Runtime:
             container.wait(wanted, f'Back-off pulling image "{image}"')
             self._warn(pod, "Failed", "Error: ImagePullBackOff", **where)
         elif container.running:
-            if wanted == "CrashLoopBackOff":
+            if wanted in ("CrashLoopBackOff", "CrashAfterReady"):
                 restarts = _is_sidecar(container) or pod["spec"]["restartPolicy"] != "Never"
                 self._kubelet.wake_in(min(container.crash(scale, restarts), _LOOK_AGAIN))
         elif (remaining := container.back_off(scale, pod)) is not None:
@@ -190,8 +192,9 @@ class Runtime:
         elif obstacle := self._obstacle(pod, container.spec):
             reason, message = obstacle
             container.wait(reason, message)
-            event = ("InspectFailed", message) if reason == "InvalidImageName" else ("Failed", f"Error: {message}")
-            self._warn(pod, *event, **where)
+            if reason == "InvalidImageName":
+                self._warn(pod, "InspectFailed", message, **where)
+            self._warn(pod, "Failed", f"Error: {reason if reason == 'InvalidImageName' else message}", **where)
         else:
             container.start()
         if container.running and wanted in ("Succeeded", "Failed"):

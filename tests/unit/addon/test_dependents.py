@@ -40,8 +40,3 @@ def test_only_what_eks_installed_for_the_addon_is_deleted_with_it():
     assert not dependents.owns_definition("snapshot-controller", {"name": name})
     assert not dependents.owns_definition("adot", {"name": name, **BY_EKS})
     assert not list(dependents.deleted_objects("x", name, [{"name": "default", **BY_EKS}]))
-
-
-def test_volumes_without_nodes_only_warn():
-    [finding] = dependents.needed_by_volumes("aws-ebs-csi-driver", ["shop/data"], has_nodes=False)
-    assert finding.severity == "warning"

@@ -37,10 +37,18 @@ def addon(**options):
         ("latest", OLD, NEWEST),
         (OLD, NEWEST, OLD),
         (OLD.removeprefix("v"), None, OLD),
+        (OLD.partition("-")[0], NEWEST, OLD),
     ],
 )
 def test_the_version_is_chosen_by_number(asked, current, chosen):
     assert plan.choose_version(addon(version=asked), OFFER, current) == chosen
+
+
+@pytest.mark.parametrize(("current", "chosen"), [(None, 10), (2, 2), (1, 10)])
+def test_a_version_without_a_build_keeps_one_that_suits_or_takes_the_newest(current, chosen):
+    offer = plan.Offer("1.34", ["v1.2.30-eksbuild.1", "v1.2.3-eksbuild.10", "v1.2.3-eksbuild.2"], None)
+    installed = current and f"v1.2.3-eksbuild.{current}"
+    assert plan.choose_version(addon(version="1.2.3"), offer, installed) == f"v1.2.3-eksbuild.{chosen}"
 
 
 def test_a_version_for_another_kubernetes_is_refused_with_the_alternatives():

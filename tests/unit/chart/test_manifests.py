@@ -65,7 +65,7 @@ def test_every_usual_form_gives_the_same_objects(text):
     ],
 )
 def test_values_are_read_as_helm_reads_them(text, value):
-    assert json.dumps(_load(f"value: {text}")[0][1]) == json.dumps({"value": value})
+    assert json.dumps(_load(f"value: {text}", "manifests", False)[0][1]) == json.dumps({"value": value})
 
 
 def test_dates_in_a_list_of_objects_become_text():

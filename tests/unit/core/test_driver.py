@@ -16,6 +16,7 @@ from ansible_collections.nodeready.aws.plugins.module_utils._core.errors import 
 from ansible_collections.nodeready.aws.plugins.module_utils._core.resource import Resource, State, Status
 from ansible_collections.nodeready.aws.plugins.module_utils._core.steps import Effect, Plan, Step
 from ansible_collections.nodeready.aws.plugins.module_utils._core.wait import Deadline
+from ansible_collections.nodeready.aws.plugins.module_utils._core.writes import Clearance
 
 from ..clock import FakeClock
 
@@ -83,7 +84,7 @@ class Thing(Resource):
 
 
 def accept(planned):
-    return []
+    return Clearance()
 
 
 def test_check_mode_predicts_the_run_and_a_second_run_writes_nothing_whatever_the_faults():
@@ -116,7 +117,9 @@ def test_what_another_run_has_just_made_is_checked_and_adopted():
         raise AwsConflict("Create", "ResourceInUseException", "Exists")
 
     service.faults = [overtaken]
-    result = converge(service.context(), Thing(service), lambda planned: checked.append(planned[0].plan.lines) or [])
+    result = converge(
+        service.context(), Thing(service), lambda planned: checked.append(planned[0].plan.lines) or Clearance()
+    )
     assert (result["changes"], result["diff"]["before"], service.things["a"]) == (["resize"], {"size": 2}, [1])
     assert checked == [["create"], ["resize"]]
 

@@ -23,3 +23,12 @@ def test_a_signal_that_another_thread_gets_ends_the_main_threads_wait():
     assert time.monotonic() - began < 10
     assert signal.getsignal(signal.SIGTERM) == before and signal.set_wakeup_fd(-1) == -1
     released.set()
+
+
+def test_ansibles_alarm_waits_for_what_is_being_undone():
+    interrupts = Interrupts(alarm=True)
+    with interrupts.watch(), interrupts.undo_block():
+        signal.raise_signal(signal.SIGALRM)
+        assert interrupts.signal_number == signal.SIGALRM
+        with pytest.raises(Interrupted, match="SIGALRM"):
+            interrupts.check()

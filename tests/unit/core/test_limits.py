@@ -4,6 +4,7 @@ import pytest
 
 from ansible_collections.nodeready.aws.plugins.module_utils._core.errors import InputError
 from ansible_collections.nodeready.aws.plugins.module_utils._core.limits import MOST_MANIFEST_BYTES, within_limits
+from ansible_collections.nodeready.aws.plugins.modules.eks_cluster_ready import OPTIONS
 
 
 def nested(depth):
@@ -22,10 +23,10 @@ def nested(depth):
 )
 def test_too_much_is_refused(option, value, cause):
     with pytest.raises(InputError, match=cause):
-        within_limits({option: value()})
+        within_limits({option: value()}, OPTIONS)
 
 
 def test_what_no_log_masks_becomes_one_text():
     arguments = {"manifests": [{"a": 1}], "kubeconfig": {"b": 2}, "tags": {"c": 3}}
-    assert within_limits(arguments) == {"manifests": '[{"a": 1}]', "kubeconfig": '{"b": 2}', "tags": {"c": 3}}
-    assert len(within_limits({"manifests": "#" * MOST_MANIFEST_BYTES})["manifests"]) == MOST_MANIFEST_BYTES
+    assert within_limits(arguments, OPTIONS) == {"manifests": '[{"a": 1}]', "kubeconfig": '{"b": 2}', "tags": {"c": 3}}
+    assert len(within_limits({"manifests": "#" * MOST_MANIFEST_BYTES}, OPTIONS)["manifests"]) == MOST_MANIFEST_BYTES

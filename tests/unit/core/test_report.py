@@ -1,4 +1,5 @@
 import random
+from dataclasses import replace
 
 import pytest
 
@@ -72,3 +73,43 @@ def test_any_web_of_causes_even_with_loops_gives_an_ordered_report_with_a_root(s
     assert result.ready or not result.errors[0].causes
     position = {each.key: index for index, each in enumerate(result.errors)}
     assert all(position[cause.key] < position[each.key] for each in result.errors for cause in each.causes)
+
+
+def test_the_result_says_of_each_check_and_finding_where_it_stands():
+    broken, doubted = made("a"), made("b", name="Thing/two")
+    checks = [Check.of("first", [broken]), Check.of("second", [doubted]), Check("third", skipped="Denied.")]
+    built = build_report(checks, [{"code": "b"}])
+    assert [tuple(each.values()) for each in built.checks_result()] == [
+        *(("first", "failed", ""), ("second", "passed", ""), ("third", "skipped", "Denied."))
+    ]
+    found = built.findings_result()
+    assert [(each["check"], each["ignored"]) for each in found] == [("first", False), ("second", True)]
+
+
+def test_the_text_gives_roots_with_their_fix_and_then_their_effects():
+    root, line = made("root"), "[{}] Thing/kube-system/one: Broken.".format
+    assert report(root).explain() == f"{line('root')}\n  Fix: Fix it."
+    assert report(made("effect", causes=[root])).explain().endswith(f"Fix it.\nAs a result:\n  - {line('effect')}")
+    doubt = made("doubt", WARNING)
+    assert report(made("effect", WARNING, causes=[doubt])).warning_lines() == [f"{line('doubt')} Fix: Fix it."]
+
+
+def test_what_is_certain_comes_before_what_may_pass_and_errors_before_warnings():
+    passing = made("passing")
+    built = report(made("doubt", WARNING), made("effect", causes=[passing]), passing, made("certain", grace=PERMANENT))
+    order = ["certain", "passing", "effect", "doubt"]
+    assert [each.code for each in built.findings] == [each["code"] for each in built.findings_result()] == order
+    assert built.permanent == {made("certain").key}
+
+
+@pytest.mark.parametrize("severities", [(ERROR, WARNING), (WARNING, ERROR)])
+def test_of_two_findings_on_one_object_the_graver_counts(severities):
+    assert not report(*(made("a", each) for each in severities)).ready
+
+
+def test_findings_with_a_common_cause_are_one_unless_ignored():
+    alike = [replace(made("a", name=f"Thing/{name}"), common="same") for name in "xyz"]
+    found = report(*alike, ignore=[{"code": "a", "object": "z"}]).findings_result()
+    assert [(each["object"], each["message"]) for each in found] == [
+        *(("Thing/x", "Broken. The same holds for Thing/y."), ("Thing/z", "Broken."))
+    ]

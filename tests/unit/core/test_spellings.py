@@ -5,9 +5,10 @@ from ansible_collections.nodeready.aws.plugins.module_utils._core.errors import 
 from ansible_collections.nodeready.aws.plugins.module_utils._core.options import IGNORE_OPTION
 from ansible_collections.nodeready.aws.plugins.module_utils._core.spellings import respelt
 from ansible_collections.nodeready.aws.plugins.module_utils._nodegroup.spec.options import NODEGROUP_OPTIONS
-from ansible_collections.nodeready.aws.plugins.module_utils._role.variables import ROLE_OPTIONS
+from ansible_collections.nodeready.aws.plugins.module_utils._role.variables import VARIABLES
 from ansible_collections.nodeready.aws.plugins.modules import eks_cluster
 
+ROLE_OPTIONS = {name.removeprefix("eks_"): option for name, option in VARIABLES.items()}
 SPEC = {**ENTRY_OPTIONS, **NODEGROUP_OPTIONS, **eks_cluster.OPTIONS, **ROLE_OPTIONS}
 GPU = {"key": "gpu", "value": "true", "effect": "NoSchedule"}
 ARN = "arn:aws:iam::123456789012:role/a=b"
@@ -46,7 +47,6 @@ def test_a_null_option_is_dropped_at_every_depth_but_not_from_the_users_maps():
         ("authentication_mode", ["api-and-config-map", " Api_And_ConfigMap"], "API_AND_CONFIG_MAP"),
         ("ip_family", ["IPv6"], "ipv6"),
         ("gate_timeout", ["90m", "1h30m", "5400s"], 5400),
-        ("state", [""], ""),
         ("manifests", ["[a, b]"], "[a, b]"),
     ],
 )
@@ -54,7 +54,10 @@ def test_each_spelling_means_the_same_also_when_it_is_read_twice(option, spellin
     assert [respelt({option: each}, SPEC)[option] for each in [*spellings, meant]] == [meant] * (len(spellings) + 1)
 
 
-@pytest.mark.parametrize("option", ["storage", "min_nodes", "tags", "authentication_mode", "nodegroups", "taints"])
+@pytest.mark.parametrize(
+    "option",
+    ["storage", "min_nodes", "tags", "authentication_mode", "nodegroups", "taints", "logging", "user_data", "role_arn"],
+)
 def test_a_blank_is_left_out_and_never_an_empty_list_to_purge_by(option):
     assert respelt({option: " "}, SPEC) == {}
 
@@ -64,6 +67,15 @@ def test_a_blank_is_left_out_and_never_an_empty_list_to_purge_by(option):
     [
         ("nodegroups", ["a", None], "Entry 2 of nodegroups is empty"),
         ("taints", [""], "Entry 1 of taints is empty"),
+        ("logging", "api,", "Entry 2 of logging is empty"),
+        ("logging", [None, "api"], "Entry 1 of logging is empty"),
+        ("state", "", "state is blank"),
+        ("name", " ", "name is blank"),
+        ("public_access_cidrs", "", "public_access_cidrs is blank"),
+        ("ignore", [{"code": "a", "object": ""}], "ignore.object is blank"),
+        ("access_policies", [{"policy": "a", "namespaces": ""}], "access_policies.namespaces is blank"),
+        ("role_arn", {"a": "b"}, "role_arn takes one text, not a mapping"),
+        ("tags", 5, "tags takes a mapping"),
         ("subnets", "[a,", "ends at the first space"),
         ("subnets", [{"id": "a"}], "one of its entries is a mapping"),
         ("nodegroups", ["a"] * 501, "has 501 entries, and the limit is 500"),

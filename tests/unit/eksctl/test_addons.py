@@ -65,7 +65,7 @@ def test_an_add_on_gets_its_rights(addon, rest, options, identity):
 @pytest.mark.parametrize(
     ("addon", "path"),
     [
-        ("coredns, version: 1.11.4", "addons[0].version"),
+        ("coredns, version: 1.11", "addons[0].version"),
         ("coredns, namespaceConfig: {namespace: dns}", "addons[0].namespaceConfig"),
         ("coredns, permissionsBoundary: b", "addons[0].permissionsBoundary"),
         ("other, attachPolicyARNs: [p]", "addons[0]"),

@@ -3,6 +3,7 @@ import pytest
 from .support import POLICY, ROLE, notes, refused, variables
 
 NOTHING = {"eks_cluster_name": "shop", "eks_nodegroups": [], "eks_storage": False, "eks_min_nodes": 0}
+NOTHING |= {"eks_defaults_of": "eksctl"}
 
 
 def test_a_name_alone_states_nothing_that_would_change_a_live_cluster():
@@ -38,7 +39,13 @@ def test_a_setting_becomes_its_variable(fields, expected):
 
 
 def test_auto_mode_keeps_an_empty_list_of_pools_apart_from_none():
-    usual = {"eks_cluster_name": "shop", "eks_nodegroups": [], "eks_storage": False, "eks_auto_mode": True}
+    usual = {
+        "eks_cluster_name": "shop",
+        "eks_nodegroups": [],
+        "eks_storage": False,
+        "eks_defaults_of": "eksctl",
+        "eks_auto_mode": True,
+    }
     assert variables("autoModeConfig: {enabled: true}") == usual
     assert variables("autoModeConfig: {enabled: true, nodePools: []}") == {**usual, "eks_auto_mode_node_pools": []}
 

@@ -7,11 +7,11 @@ from .support import config, group, refused, refused_in_group, variables, with_g
 
 
 def test_all_faults_are_named_at_once_with_the_nearest_name():
-    reasons = refused(with_group("minsize: 1, efaEnabled: true", "vpc: {nat: {gatway: Single}}\ncolour: red"))
+    reasons = refused(with_group("minSiz: 1, efaEnabled: true", "vpc: {nat: {gatway: Single}}\ncolour: red"))
     assert reasons == {
         "colour": "No such field is known here. Check its name and its indentation, or take it out.",
         "vpc.nat.gatway": "No such field is known here. Did you mean gateway?",
-        "managedNodeGroups[0].minsize": "No such field is known here. Did you mean minSize?",
+        "managedNodeGroups[0].minSiz": "No such field is known here. Did you mean minSize?",
         "managedNodeGroups[0].efaEnabled": (
             "The role's launch template cannot hold it. Put it in one of your own, and name that in launchTemplate."
         ),
@@ -31,7 +31,7 @@ def test_all_faults_are_named_at_once_with_the_nearest_name():
         ("labels: [a=b]", "labels"),
         ("labels: {a: {b: c}}", "labels.a"),
         ("taints: [null]", "taints[0]"),
-        ("taints: {gpu: 'true:NoSchedule'}", "taints"),
+        ("taints: gpu", "taints"),
     ],
 )
 def test_a_value_of_the_wrong_type_is_refused(fields, path):

@@ -8,6 +8,7 @@ SIZES = "State both for web"
 
 def test_no_default_can_roll_replace_or_shrink_a_live_group():
     assert group("") == {
+        "propagate_tags": False,
         "name": "web",
         "instance_types": ["m5.large"],
         "scaling_config": {"initial_size": 2},
@@ -93,3 +94,31 @@ def test_nodes_get_session_manager_where_eksctl_gives_it():
 )
 def test_what_cannot_be_honoured_is_refused(fields, rest, path):
     assert refused_in_group(fields, rest) == [path]
+
+
+@pytest.mark.parametrize(
+    ("fields", "expected"),
+    [
+        ("MinSize: 3, iam: {withAddonPolicies: {ImageBuilder: true}}", {"iam": {"presets": ["image_builder"]}}),
+        ("labels: {a: x, A: y}", {"labels": {**group("")["labels"], "a": "x", "A": "y"}}),
+        ("placement: {groupName: near}", {"placement_group": "near"}),
+        (
+            "iam: {withAddonPolicies: {appMesh: true}}",
+            {"iam": {"policies": ["AWSAppMeshFullAccess", "AWSCloudMapFullAccess"]}},
+        ),
+        (
+            "taints: {gpu: 'true:NoSchedule', db: NoExecute}",
+            {"taints": [{"key": "gpu", "value": "true", "effect": "NoSchedule"}, {"key": "db", "effect": "NoExecute"}]},
+        ),
+    ],
+)
+def test_a_field_is_read_as_eksctl_reads_it(fields, expected):
+    assert group(fields).items() >= expected.items()
+
+
+@pytest.mark.parametrize(
+    ("fields", "is_named"),
+    [("instanceType: g5.xlarge", True), ("instanceType: g5.xlarge, amiFamily: Bottlerocket", False), ("", False)],
+)
+def test_a_missing_device_plugin_is_named(fields, is_named):
+    assert ("device plugin" in notes(with_group(fields))) is is_named

@@ -9,8 +9,11 @@ def test_only_what_the_file_states_of_a_new_network_is_passed():
     assert "eks_vpc" not in variables("vpc: {controlPlaneOnPrivateSubnets: true, autoAllocateIPv6: false}")
     fields = "vpc: {cidr: 10.1.0.0/16, nat: {gateway: HighlyAvailable}, autoAllocateIPv6: true}\navailabilityZones: [a]"
     assert variables(fields)["eks_vpc"] == {"cidr": "10.1.0.0/16", "zones": ["a"], "nat": "per_zone", "ipv6": True}
-    assert "192.168.0.0/16" in notes("")
-    assert "192.168.0.0/16" not in notes(fields)
+
+
+def test_a_private_cluster_in_a_given_vpc_gets_no_endpoints_and_says_so():
+    fields = f"vpc: {{{SUBNETS}}}\nprivateCluster: {{enabled: true}}"
+    assert variables(fields)["eks_endpoint_public_access"] is False and "makes no endpoints" in notes(fields)
 
 
 @pytest.mark.parametrize(
@@ -54,7 +57,6 @@ def test_a_private_cluster_has_no_nat_and_no_public_endpoint():
         ("vpc: {nat: {gateway: Two}}", "vpc.nat.gateway"),
         ("vpc: {securityGroup: sg-1, controlPlaneSecurityGroupIDs: [sg-2]}", "vpc.securityGroup"),
         (f"vpc: {{{SUBNETS}}}\navailabilityZones: [a, b]", "availabilityZones"),
-        (f"vpc: {{{SUBNETS}}}\nprivateCluster: {{enabled: true}}", "privateCluster.enabled"),
         ("privateCluster: {enabled: true, skipEndpointCreation: true}", "privateCluster.skipEndpointCreation"),
         ("privateCluster: {enabled: true}\nvpc: {clusterEndpoints: {publicAccess: true}}", "vpc.clusterEndpoints"),
     ],

@@ -22,7 +22,7 @@ def test_boundaries_must_agree():
     ("fields", "path"),
     [
         ("instanceRoleName: nodes", "instanceRoleName"),
-        ("withAddonPolicies: {appMesh: true}", "withAddonPolicies.appMesh"),
+        ("withAddonPolicies: {appMeshPreview: true}", "withAddonPolicies.appMeshPreview"),
         (f"instanceRoleARN: '{ROLE}', withAddonPolicies: {{ebs: true}}", "instanceRoleARN"),
     ],
 )

@@ -29,11 +29,9 @@ def test_metadata_is_as_in_eksctl(fields, tokens, hops):
     assert group(fields)["metadata_options"] == {"http_tokens": tokens, "http_put_response_hop_limit": hops}
 
 
-@pytest.mark.parametrize("remedy", ["volumeSize: 80", "disablePodIMDS: false", "instanceName: web"])
-def test_a_default_that_is_not_followed_is_noted_until_it_is_stated(remedy):
-    field = remedy.partition(":")[0]
-    assert field in notes(with_group(""))
-    assert field not in notes(with_group(remedy))
+def test_the_missing_name_tag_is_noted_until_it_is_stated():
+    assert "instanceName" in notes(with_group(""))
+    assert "instanceName" not in notes(with_group("instanceName: web"))
 
 
 def test_a_template_of_the_user_decides_the_instance_type():
@@ -54,7 +52,6 @@ def test_a_key_is_idle_while_ssh_is_off():
         ("ssh: {publicKeyPath: ~/.ssh/id.pub, publicKeyName: ops}", "ssh.publicKeyPath"),
         ("ssh: {allow: false, publicKeyName: ops}", "ssh.publicKeyName"),
         ("volumeName: /dev/xvda, amiFamily: Bottlerocket", "volumeName"),
-        ("securityGroups: {withShared: true}", "securityGroups.withShared"),
         ("launchTemplate: {version: 1}", "launchTemplate.id"),
         ("launchTemplate: {id: lt-1}, volumeEncrypted: true", "volumeEncrypted"),
         ("launchTemplate: {id: lt-1}, disableIMDSv1: false", "disableIMDSv1"),

@@ -3,6 +3,7 @@ from operator import itemgetter
 import pytest
 
 from ansible_collections.nodeready.aws.plugins.module_utils._core.wait import Deadline
+from ansible_collections.nodeready.aws.plugins.module_utils._core.writes import Clearance
 from ansible_collections.nodeready.aws.plugins.module_utils._kube.client import KubeClient
 from ansible_collections.nodeready.aws.plugins.module_utils._kube.errors import (
     KubeBusy,
@@ -36,6 +37,12 @@ THROTTLED = Reply(refusal(429).body, 429, {"Retry-After": "1"})
 def server(monkeypatch):
     with only_server(monkeypatch) as server:
         yield server
+
+
+@pytest.fixture(autouse=True)
+def cleared():
+    with Clearance(frozenset({"PATCH nodes", "POST pods/eviction"})).sending():
+        yield
 
 
 @pytest.fixture

@@ -1,6 +1,6 @@
 import pytest
 
-from ansible_collections.nodeready.aws.plugins.module_utils._health.workloads import failure_of
+from ansible_collections.nodeready.aws.plugins.module_utils._health.pod_faults import pod_fault
 from ansible_collections.nodeready.aws.plugins.module_utils._kube.records import Pod
 
 LOOP = "CrashLoopBackOff"
@@ -57,9 +57,14 @@ CASES = {
 
 @pytest.mark.parametrize(("pod", "failure"), CASES.values(), ids=CASES)
 def test_a_crash_loop_is_seen_in_every_part_of_its_round(pod, failure):
-    assert failure_of(pod, now=1000) == failure
+    assert getattr(pod_fault(pod, now=1000), "reason", "") == failure
 
 
 def test_the_restarts_and_the_last_exit_are_those_of_the_failing_container():
     pod = parsed(container(running(10), 9, ended(0), ready=True), container(waiting(LOOP)))
-    assert (pod.waiting_reason, pod.restarts, pod.last_exit_code, pod.last_exit_reason) == (LOOP, 3, 137, "OOMKilled")
+    assert (pod.waiting_reason, pod.container.restarts, pod.container.crash.code, pod.container.crash.reason) == (
+        LOOP,
+        3,
+        137,
+        "OOMKilled",
+    )

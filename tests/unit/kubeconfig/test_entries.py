@@ -8,7 +8,6 @@ import pytest
 from ansible_collections.nodeready.aws.plugins.module_utils._kubeconfig.entries import (
     Access,
     entry,
-    outline,
     with_access,
     without_access,
 )
@@ -87,8 +86,3 @@ def test_a_context_that_the_aws_cli_wrote_over_ours_stays_and_our_user_goes():
 def test_removal_leaves_no_current_context_rather_than_one_of_another_cluster():
     added = with_access(of_the_aws_cli(), ACCESS, make_current=True)
     assert (added["current-context"], without_access(added, ARN, None)["current-context"]) == ("ci", "")
-
-
-def test_a_diff_shows_no_password_of_a_server_url():
-    shown = outline(of_the_aws_cli({"server": "https://me:hunter2@home.example"}))
-    assert shown["clusters"][ARN] == {"server": "https://********@home.example"}

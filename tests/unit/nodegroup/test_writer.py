@@ -8,8 +8,9 @@ from ansible_collections.nodeready.aws.plugins.module_utils._aws.errors import A
 from ansible_collections.nodeready.aws.plugins.module_utils._core.context import Context
 from ansible_collections.nodeready.aws.plugins.module_utils._core.report import Report
 from ansible_collections.nodeready.aws.plugins.module_utils._core.wait import Deadline
+from ansible_collections.nodeready.aws.plugins.module_utils._core.writes import Clearance
 from ansible_collections.nodeready.aws.plugins.module_utils._health.group_watch import GroupHealth
-from ansible_collections.nodeready.aws.plugins.module_utils._nodegroup.plan.planner import Planner
+from ansible_collections.nodeready.aws.plugins.module_utils._nodegroup.plan.planner import GroupPlanner
 from ansible_collections.nodeready.aws.plugins.module_utils._nodegroup.spec.nodegroup import Defaults
 from ansible_collections.nodeready.aws.plugins.module_utils._nodegroup.watch.waiter import GroupWaiter
 from ansible_collections.nodeready.aws.plugins.module_utils._nodegroup.writer import Writer
@@ -44,7 +45,8 @@ def upgrade(update_shows_at=0, version_shows_at=0):
     run = scope.aws.context = Context(Deadline(600, clock))
     waiter = GroupWaiter(run, scope, "general")
     waiter.group = live()
-    Writer(run, scope, waiter).update(Planner(run, scope, group_spec(version="1.34"), Defaults()), wait=True)
+    writer = Writer(run, scope, waiter, lambda step: Clearance())
+    writer.update(GroupPlanner(run, scope, group_spec(version="1.34"), Defaults()), wait=True)
     return writes
 
 

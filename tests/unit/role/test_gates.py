@@ -1,11 +1,11 @@
 import pytest
 
 from ansible_collections.nodeready.aws.plugins.module_utils._core.options import valid_options
-from ansible_collections.nodeready.aws.plugins.module_utils._nodegroup.batch import Outcome
+from ansible_collections.nodeready.aws.plugins.module_utils._nodegroup.batch import GroupOutcome
 from ansible_collections.nodeready.aws.plugins.module_utils._nodegroup.plan.steps import CONFIGURE, CREATE, ROLL
 from ansible_collections.nodeready.aws.plugins.module_utils._nodegroup.spec.nodegroup import parse_nodegroup
 from ansible_collections.nodeready.aws.plugins.module_utils._nodegroup.spec.options import NODEGROUP_OPTIONS
-from ansible_collections.nodeready.aws.plugins.module_utils._role.gates import gate_options
+from ansible_collections.nodeready.aws.plugins.module_utils._role.gates import GateVariables, gate_options
 from ansible_collections.nodeready.aws.plugins.module_utils._role.plan import Live
 
 from ..nodegroup.builders import live
@@ -14,8 +14,15 @@ from .builders import role_spec
 
 def gates(operation, adds=False, **group):
     general = parse_nodegroup(valid_options({"name": "general", **group}, NODEGROUP_OPTIONS))
-    outcomes = [Outcome(general, {"nodegroup_name": "general"}, operations=(operation,))]
-    return gate_options(role_spec(min_nodes=3), Live(groups={"general": live()}), [general], outcomes, adds=adds)
+    outcomes = [GroupOutcome(general, {"nodegroup_name": "general"}, operations=(operation,))]
+    return gate_options(
+        role_spec(),
+        GateVariables({"min_nodes": 3, "manifests": "a"}),
+        Live(groups={"general": live()}),
+        [general],
+        outcomes,
+        adds=adds,
+    )
 
 
 @pytest.mark.parametrize(
@@ -30,12 +37,13 @@ def gates(operation, adds=False, **group):
 def test_the_gates_of_an_upgrade_ask_for_nothing_that_the_run_has_yet_to_add(operation, adds, expected):
     last, early = gates(operation, adds)
     assert (early["min_nodes"], early["nodegroups"]) == expected
-    assert (last["min_nodes"], last["nodegroups"]) == (3, ["general"])
+    assert early["manifests"] == ("a" if early["min_nodes"] else None)
+    assert (last["min_nodes"], last["nodegroups"], last["manifests"]) == (3, ["general"], "a")
 
 
 def test_only_the_last_gate_must_be_verified():
-    spec = role_spec(require_verified="yes", helm_version="4")
-    last, early = gate_options(spec, Live(), [], [], adds=False)
+    stated = GateVariables({}, {"require_verified": True, "helm_version": "4"})
+    last, early = gate_options(role_spec(), stated, Live(), [], [], adds=False)
     assert (last["require_verified"], last["helm_version"]) == (True, "4")
     assert early.keys().isdisjoint({"require_verified", "helm_version"})
 

@@ -4,11 +4,9 @@ import pytest
 
 from ansible_collections.nodeready.aws.plugins.module_utils._core.errors import InputError
 from ansible_collections.nodeready.aws.plugins.module_utils._role.groups import (
-    for_step,
     over_defaults,
     template_defaults,
     with_tags,
-    with_user_data,
 )
 
 from .builders import role_spec
@@ -66,13 +64,6 @@ def test_only_its_own_clusters_get_the_hardened_template():
     assert template_defaults({}, owned=False) == {}
     assert template_defaults({"a": "b"}, owned=False) == {"instance_tags": {"a": "b"}}
     assert template_defaults({}, owned=True)["root_volume"] == {"type": "gp3", "encrypted": True}
-
-
-def test_user_data_leaves_the_step_and_comes_back_from_the_variables():
-    variables = {"nodegroups": {"a": {"user_data": "one"}, "b": {}}, "nodegroup_defaults": {"user_data": "all"}}
-    step = [for_step(entry) for entry in role_spec(**variables).groups]
-    assert step == [{"name": "a"}, {"name": "b"}]
-    assert [entry["user_data"] for entry in with_user_data(step, variables)] == ["one", "all"]
 
 
 @pytest.mark.parametrize(

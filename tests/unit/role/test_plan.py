@@ -1,6 +1,9 @@
+from dataclasses import replace
+
 import pytest
 
 from ansible_collections.nodeready.aws.plugins.module_utils._addon.spec import AddonSpec
+from ansible_collections.nodeready.aws.plugins.module_utils._cluster.spec import ClusterSpec
 from ansible_collections.nodeready.aws.plugins.module_utils._core.errors import InputError
 from ansible_collections.nodeready.aws.plugins.module_utils._kube.selectors import Taint
 from ansible_collections.nodeready.aws.plugins.module_utils._nodegroup.spec.nodegroup import NodegroupSpec
@@ -176,3 +179,85 @@ def test_a_driver_that_has_an_identity_keeps_it(listed, installed, role_made, ne
 def test_deleting_needs_the_right_confirmation(owned, confirmation):
     with pytest.raises(InputError, match="eks_confirm_delete"):
         plan.require_confirmation("ci", confirmation, live(owned=owned))
+
+
+@pytest.mark.parametrize(("owned", "confirmation"), [(True, None), (True, "ci"), (False, "ci")])
+def test_its_own_cluster_or_the_right_name_may_be_deleted(owned, confirmation):
+    assert plan.require_confirmation("ci", confirmation, live(owned=owned)) is None
+
+
+AUTO = plan.Live({"version": "1.33", "auto_mode": True, "tags": {}})
+NO_DRIVER = [{"name": EBS, "state": "absent"}]
+
+
+@pytest.mark.parametrize(
+    ("stated", "state", "expected"),
+    [(None, AUTO, True), (None, live(), False), (None, plan.Live(), False), (False, AUTO, False), (True, live(), True)],
+)
+def test_auto_mode_is_as_stated_or_else_as_it_is(stated, state, expected):
+    assert plan.has_auto_mode(ClusterSpec("ci", auto_mode=stated), state) is expected
+    assert plan.has_nodes(state) is (state is AUTO)
+
+
+@pytest.mark.parametrize(
+    ("storage", "listed", "state", "options", "expected"),
+    [
+        (True, [], live(), {}, {*plan.BASE_ADDONS, EBS, AGENT}),
+        (False, [], live(), {}, {*plan.BASE_ADDONS}),
+        (
+            True,
+            [{"name": EBS}, {"name": "coredns", "state": "absent"}],
+            live(),
+            {},
+            {"vpc-cni", "kube-proxy", EBS, AGENT},
+        ),
+        (True, NO_DRIVER, live(owned=False), {}, set()),
+        (True, [], replace(live(owned=False), foreign={EBS}), {}, set()),
+        (False, [], live(owned=False), {"agent": True}, {AGENT}),
+        (True, [], live(), {"agent": True, "auto_mode": True}, set()),
+    ],
+)
+def test_the_addons_that_the_role_brings_unasked(storage, listed, state, options, expected):
+    assert plan.own_addons(storage, listed, state, **{"auto_mode": False, "agent": False, **options}) == expected
+
+
+def test_only_a_takeover_overwrites_and_only_the_driver_must_be_well():
+    chosen = addons(replace(live(), taken_over={"coredns"}), driver=True)
+    assert chosen[-2:] == [
+        {"name": "coredns", "resolve_conflicts": "OVERWRITE", "allow_degraded": True},
+        {"name": EBS, "resolve_conflicts": "PRESERVE", "allow_degraded": False},
+    ]
+
+
+@pytest.mark.parametrize(
+    ("wanted", "subnets"),
+    [
+        (NodegroupSpec("a"), ["of-a", "of-b"]),
+        (NodegroupSpec("new"), ["default", "of-a", "of-b"]),
+        (NodegroupSpec("new", replaces="a"), ["of-a", "of-b"]),
+        (NodegroupSpec("new", subnets=("own",), replaces="a"), ["of-b", "own"]),
+    ],
+)
+def test_where_the_nodes_will_be(wanted, subnets):
+    state = live(a=running(subnets=["of-a"]), b=running(subnets=["of-b"]))
+    assert plan.node_subnets([wanted], state, ["default"]) == subnets
+
+
+@pytest.mark.parametrize(
+    ("version", "exists", "behind"), [("1.34", True, ["c"]), ("1.33", True, []), (None, True, []), ("1.34", False, [])]
+)
+def test_the_groups_that_an_upgrade_leaves_behind(version, exists, behind):
+    state = live(a=running(), b=running(), c=running()) if exists else plan.Live()
+    assert plan.left_behind(version, [NodegroupSpec("a"), NodegroupSpec("new", replaces="b")], state) == behind
+
+
+def test_unlisted_groups_that_are_held_get_their_sizes_back_and_keep_their_version():
+    held = {"tags": {"nodeready.aws/sizes": "desiredSize=2"}}
+    groups = {"listed": running(**held), "a": running(**held), "own": running(amiType="CUSTOM", **held), "b": running()}
+    assert plan.held_groups({"listed"}, live(**groups)) == [{"name": "a", "version": "1.33"}, {"name": "own"}]
+
+
+def test_only_a_group_below_the_control_plane_is_said_to_stay_behind():
+    groups = [("a", "1.9", "it is pinned"), ("b", "1.10", ""), ("c", None, "")]
+    (line,) = plan.versions_behind("1.10", groups)
+    assert "a stays on Kubernetes 1.9" in line and "it is pinned" in line and not plan.versions_behind(None, groups)

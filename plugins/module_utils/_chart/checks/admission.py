@@ -11,6 +11,7 @@ from ..._core.values import JsonView
 from ..._health.checks.admission import why_unproven
 from ..._health.checks.webhook_chain import slow_chain
 from ..._health.probes import Outcome
+from ..._kube.records import helm_release
 from ..chart import ChartObject
 from ..context import ChartContext
 from ..dry_runs import DryRun, Reply, security_level
@@ -19,7 +20,7 @@ from ..manifests import list_at, mapping_at
 from ..pending_objects import account_name, namespace_labels, own_limit_ranges
 from ..references import containers_of
 from .claims import outdated_claims
-from .remedies import for_helm4_refusal, for_immutable_field, for_unbound_claims
+from .remedies import for_helm4_refusal, for_immutable_field, for_unbound_claims, kubectl
 
 _INVALID = re.compile(r" is invalid: |cannot be handled as a |failed to create typed patch object|^Request entity too")
 _IMMUTABLE = re.compile(r"immutable|Forbidden: (pod )?updates|may not change once set|cannot change roleRef")
@@ -59,9 +60,11 @@ def admission_findings(
     if reply is None:
         return
     detail = sentence(reply.detail)
-    if reply.helm4_refusal and (context.runs_helm or " cannot patch " not in reply.helm4_refusal):
-        message = f"Helm 4 would be refused, though Helm 3 would not: {sentence(reply.helm4_refusal)}"
-        yield from only_if(server_side(context), obj.ref, message, for_helm4_refusal(obj, reply.helm4_refusal))
+    if reply.helm4_refusal and _counts(context, obj, reply.helm4_refusal):
+        why = " because of what someone has set on the live object" if "conflict" in reply.helm4_refusal else ""
+        message = f"Helm 4 would be refused{why}, though Helm 3 would not: {sentence(reply.helm4_refusal)}"
+        remedy = for_helm4_refusal(obj, context.options, reply.helm4_refusal)
+        yield from only_if(server_side(context), obj.ref, message, remedy)
     if chain := slow_chain(context.snapshot, dry_run.probe, reply):
         yield chain
     elif reply.outcome is Outcome.WEBHOOK_FAILED:
@@ -77,6 +80,20 @@ def admission_findings(
         yield Finding("api_unavailable", ERROR, obj.ref, message, remedy, common=_common(dry_run, reply))
     elif reply.outcome in (Outcome.REFUSED, Outcome.FAULT) and not reply.says(_MISSING_ROLE):
         yield _refusal(context, dry_run, reply)
+
+
+def _counts(context: ChartContext, obj: ChartObject, helm4_refusal: str) -> bool:
+    """For eks_release, taking an object over takes its fields too, so their conflict is no second fault."""
+    if " cannot patch " in helm4_refusal:
+        return context.runs_helm
+    options, live = context.options, context.existing.get(obj)
+    is_others = (
+        live
+        and not obj.is_hook
+        and not context.stored_content(obj)
+        and helm_release(live["metadata"]) != f"{options.namespace}/{options.release_name}"
+    )
+    return not (options.own_install and is_others and "conflict" in helm4_refusal)
 
 
 def _missing_account(context: ChartContext, dry_run: DryRun, reply: Reply | None) -> Finding | None:
@@ -123,7 +140,10 @@ def _refusal(context: ChartContext, dry_run: DryRun, reply: Reply) -> Finding:
         remedy = for_immutable_field(obj)
         if changed and (outdated := outdated_claims(context, obj)):
             remedy += f" {for_unbound_claims(obj.namespace, outdated)}"
-    elif reply.says(_INVALID):
+    elif reply.from_live:
+        message = f"The chart's object is valid, but it would be refused because of what the live one holds: {detail}"
+        remedy = f"Undo that with `{kubectl('edit', obj)}`, or have the chart keep to what the live object has."
+    elif reply.says(_INVALID) or reply.says("strict decoding error"):
         remedy = "Correct that field in the chart or its values."
     else:
         remedy = "Change the chart's values to meet the policy, or have the policy exempt it."

@@ -8,7 +8,8 @@ from dataclasses import replace
 
 from ..._core.findings import Check
 from ..._core.report import is_accepted
-from ..._health.controllers import Controller, account_of, controller_in, has_role, without_identity
+from ..._health.controllers import Controller, controller_in, has_role, without_identity
+from ..._kube.records import account_of
 from ..chart import MALFORMED, Chart, ChartObject
 from ..context import ChartContext
 
@@ -23,12 +24,12 @@ def controllers_of(chart: Chart) -> Iterator[tuple[ChartObject, str, Controller]
                 yield obj, account_of(pod), controller
 
 
-def check_identities(context: ChartContext) -> list[Check]:
-    """Return the check, or none for a chart without such a controller."""
+def check_identities(context: ChartContext) -> Check | None:
+    """Return the check, or None for a chart without such a controller."""
     controllers, identities, findings = list(controllers_of(context.chart)), context.identities, []
     for obj, account, controller in () if identities.unread else controllers:
         if (obj.namespace, account) not in identities.accounts:
             finding = without_identity(obj.ref, obj.namespace, account, controller)
             in_doubt = controller.crashes and not is_accepted(finding, context.options.ignore)
             findings.append(replace(finding, undecided=in_doubt))
-    return [Check("identities", tuple(findings), identities.unread, bears_on_install=False)] if controllers else []
+    return Check("identities", tuple(findings), identities.unread, bears_on_install=False) if controllers else None

@@ -17,7 +17,8 @@ from .rollout import Rollout
 CODES = {
     "pod_cannot_start": """
         The kubelet would not start the pod: an image's name is invalid, the pods that use the same image cannot pull it
-        now, `runAsNonRoot` meets `runAsUser: 0`, or an inline volume's CSI driver is not installed.
+        now, `runAsNonRoot` meets `runAsUser: 0`, or an inline volume's CSI driver is not installed. With
+        `check_images`, also `runAsNonRoot` with an image whose user is root or a name, and a container with no command.
     """,
     "pod_unchecked": """
         A warning. Whether the pod starts turns on something that only its node knows: a host path that must exist, an

@@ -27,8 +27,9 @@ CODES = {
 }
 
 CONTROLLER = "aws-load-balancer-controller"
-_PREFIX = "service.beta.kubernetes.io/aws-load-balancer-"
-_CONTROLLER_CLASS, _AUTO_MODE_CLASS = "service.k8s.aws/nlb", "eks.amazonaws.com/nlb"
+ANNOTATION_PREFIX = "service.beta.kubernetes.io/aws-load-balancer-"
+CONTROLLER_CLASS, _AUTO_MODE_CLASS = "service.k8s.aws/nlb", "eks.amazonaws.com/nlb"
+CONTROLLER_TYPES = ("external", "nlb-ip")
 _CLUSTER_TAG = "kubernetes.io/cluster/"
 # What Elastic Load Balancing demands of a subnet.
 _FREE_ADDRESSES = 8
@@ -81,13 +82,14 @@ def _finding(context: ChartContext, obj: ChartObject, raw: JsonView, obstacle: _
 def _obstacle(context: ChartContext, raw: JsonView) -> _Obstacle | None:
     """Return what keeps a Service from getting an address, by the controller that is responsible for it."""
     settings = {
-        str(key).removeprefix(_PREFIX): str(value) for key, value in mapping_at(raw, "metadata", "annotations").items()
+        str(key).removeprefix(ANNOTATION_PREFIX): str(value)
+        for key, value in mapping_at(raw, "metadata", "annotations").items()
     }
     name, aws = raw["spec"].get("loadBalancerClass"), context.snapshot.aws
     network = (aws.cluster.get("kubernetesNetworkConfig") or {}) if aws else {}
     auto_mode = bool(mapping_at(network, "elasticLoadBalancing").get("enabled"))
-    external = settings.get("type") in ("external", "nlb-ip")
-    if name not in (None, _CONTROLLER_CLASS, _AUTO_MODE_CLASS):
+    external = settings.get("type") in CONTROLLER_TYPES
+    if name not in (None, CONTROLLER_CLASS, _AUTO_MODE_CLASS):
         return _Obstacle(f"The gate does not know the controller of its class {name}.", "Check that it runs.", False)
     if name == _AUTO_MODE_CLASS and aws and not auto_mode:
         return _Obstacle(f"Its class {name} is that of Auto Mode, which is off.", "Remove loadBalancerClass.")
@@ -112,7 +114,7 @@ def _controller_obstacle(context: ChartContext) -> _Obstacle | None:
     )
     remedy = (
         "Install or fix that controller. Or remove the Service's loadBalancerClass and its annotation "
-        f"{_PREFIX}type, to use EKS's built-in one."
+        f"{ANNOTATION_PREFIX}type, to use EKS's built-in one."
     )
     comes = any(CONTROLLER in obj.name for obj in context.chart.all_of("Deployment"))
     return _Obstacle(message, remedy, certain=ready is None and not comes)
@@ -161,7 +163,7 @@ def _no_subnet(public: bool, tag: str) -> _Obstacle:
         f"No subnet suits an {'internet-facing' if public else 'internal'} load balancer. One needs {needs}, "
         f"{_FREE_ADDRESSES} free addresses, and no tag of another cluster alone."
     )
-    other = f"{_PREFIX}internal: 'true'" if public and not tag else f"{_PREFIX}subnets"
+    other = f"{ANNOTATION_PREFIX}internal: 'true'" if public and not tag else f"{ANNOTATION_PREFIX}subnets"
     return _Obstacle(message, f"Give a subnet of the VPC what it needs, or annotate the Service with {other}.")
 
 

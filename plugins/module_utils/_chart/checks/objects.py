@@ -94,10 +94,12 @@ def _unserved(context: ChartContext, earlier: Sequence[Finding]) -> Iterator[Fin
             yield Finding("api_unavailable", ERROR, obj.ref, message, f"Fix APIService {api}.", SHORT_GRACE, causes)
         elif definition is None or not _defines_version(definition, obj):
             message = f"The cluster does not serve {what}, and the manifests do not define it."
-            remedy = (
-                "If the chart has it under crds/, render with `helm template --include-crds`. "
-                "Otherwise install its definition first, or use an apiVersion that this cluster has."
+            first = (
+                "If another release defines it, install that first. If the chart's crds/ does, set crds to upgrade."
+                if context.options.own_install
+                else "If the chart has it under crds/, render with `helm template --include-crds`."
             )
+            remedy = f"{first} Otherwise install its definition first, or use an apiVersion that this cluster has."
             if obj.is_hook and not obj.manifest.built_in:
                 yield Finding("unknown_kind", WARNING, obj.ref, message, remedy, undecided=True)
             else:
@@ -108,7 +110,7 @@ def _unserved(context: ChartContext, earlier: Sequence[Finding]) -> Iterator[Fin
             )
             remedy = "Move the definition to the chart's crds/ folder, or install it first."
             yield Finding("unknown_kind", ERROR, obj.ref, message, remedy, PERMANENT)
-        elif definition.from_crds and context.chart.upgrade and not obj.is_hook:
+        elif definition.from_crds and context.chart.upgrade and not obj.is_hook and not context.options.own_install:
             message = f"{what} is defined under the chart's crds/, which helm leaves out of an upgrade."
             remedy = "Apply the definitions first: helm show crds CHART | kubectl apply --server-side -f -"
             yield Finding("unknown_kind", ERROR, obj.ref, message, remedy, PERMANENT)
@@ -123,7 +125,7 @@ def _defines_version(definition: Manifest, obj: ChartObject) -> bool:
 def _ownership(context: ChartContext) -> Iterator[Finding]:
     """Report each existing object that helm would refuse to take over."""
     options = context.options
-    for obj, live in context.existing.items():
+    for obj, live in () if options.own_install and options.own_install.take_ownership else context.existing.items():
         owner = helm_release(live["metadata"])
         labelled = mapping_at(live, "metadata", "labels").get("app.kubernetes.io/managed-by") == "Helm"
         ours = owner == f"{options.namespace}/{options.release_name}"
@@ -151,5 +153,10 @@ def _missing_namespaces(context: ChartContext) -> Iterator[Finding]:
         comes = name == context.options.namespace or context.chart.find("Namespace", name, by=obj)
         if context.lacks_namespace(name) and not comes:
             message = f"{obj.ref} goes there, but it does not exist and the install does not make it in time."
-            remedy = "Create it first, or render with `helm template --namespace` set to the gate's namespace."
+            other = (
+                "correct the object's namespace"
+                if context.options.own_install
+                else "render with `helm template --namespace` set to the gate's namespace"
+            )
+            remedy = f"Create it first, or {other}."
             yield Finding("prerequisite_missing", ERROR, f"Namespace/{name}", message, remedy, PERMANENT)

@@ -9,9 +9,8 @@ from dataclasses import dataclass
 from ..._core.findings import CONVERGING, ERROR, PERMANENT, SHORT_GRACE, WARNING, Finding
 from ..._core.text import counted, join_names, sentence
 from ..._core.values import JsonView
+from ..._health.pod_faults import CAUSES, RESTART_GRACE, PodCause, container_fault
 from ..._health.system import nodes_expected, provisioner
-from ..._health.workloads import RESTART_GRACE, failure_of
-from ..._kube.containers import CRASH_LOOP
 from ..._kube.records import Pod
 from ..._scheduling.fit import judge
 from ..._scheduling.pods import PodRequest
@@ -34,7 +33,6 @@ CODES = {
     """,
 }
 
-_CANNOT_PULL = ("ImagePullBackOff", "ErrImagePull", "InvalidImageName")
 # Helm's default --timeout. A pod that has been starting for longer is not taken to be still on its way.
 _STARTING_SECONDS = 300.0
 _CRASHES = 3
@@ -150,19 +148,20 @@ class OldPods:
         return _Fate(state, self._while_starting(pod) if coming else PERMANENT)
 
     def _failing(self, rollout: Rollout, raw: JsonView, pod: Pod, stale: bool) -> _Fate:
-        failure = failure_of(pod, self._context.snapshot.now)
-        detail = f": {sentence(pod.waiting_message)}" if pod.waiting_message else "."
-        if failure in _CANNOT_PULL:
+        if (fault := container_fault(pod, self._context.snapshot.now)) is None:
+            detail = f": {sentence(pod.waiting_message)}" if pod.waiting_message else "."
+            state = f"is in {pod.waiting_reason}{detail}" if pod.waiting_reason else "runs, but is not Ready."
+            return _Fate(state, self._while_starting(pod), self._cure(rollout, raw))
+        state = f"is in {fault.state}"
+        if fault.cause is PodCause.IMAGE_PULL:
             secrets = self._references.changed(rollout.obj, raw["spec"], ["pull"])
             hope = f"The upgrade changes {join_names(secrets)}, which may let it pull." if secrets else ""
-            return _Fate(f"is in {failure}{detail}", PERMANENT if stale else SHORT_GRACE, hope)
-        if failure == CRASH_LOOP:
-            state = f"is in {failure}, after {counted(pod.restarts, 'restart')}."
-            return _Fate(state, PERMANENT if pod.restarts >= _CRASHES else RESTART_GRACE, self._cure(rollout, raw))
-        if failure:
-            return _Fate(f"is in {failure}{detail}", RESTART_GRACE)
-        state = f"is in {pod.waiting_reason}{detail}" if pod.waiting_reason else "runs, but is not Ready."
-        return _Fate(state, self._while_starting(pod), self._cure(rollout, raw))
+            return _Fate(state, PERMANENT if stale else SHORT_GRACE, hope)
+        if fault.cause is PodCause.CRASH_LOOP:
+            return _Fate(
+                state, PERMANENT if pod.container.restarts >= _CRASHES else RESTART_GRACE, self._cure(rollout, raw)
+            )
+        return _Fate(state, RESTART_GRACE)
 
     def _while_starting(self, pod: Pod) -> float:
         return CONVERGING if self._context.snapshot.now - pod.since < _STARTING_SECONDS else PERMANENT
@@ -187,9 +186,9 @@ class OldPods:
         if self._is_stale(rollout, raw):
             message += " A StatefulSet updates nothing while one of its pods is not Ready, so helm would wait for it."
             orphan = shlex.join([*kubectl, "delete", "statefulset", obj.name, "--cascade=orphan"])
-            steps = f"`{orphan}`, so that it is not made anew from the old template, and then " * (
-                obj in self._context.existing
-            )
+            steps = ""
+            if obj in self._context.existing:
+                steps = f"`{orphan}`, so that it is not made anew from the old template, and then "
             remedy = f"Delete that pod: run {steps}`{delete}`. Other pods and all claims stay, and helm makes the rest."
         else:
             message += " The upgrade does not replace it, and helm would wait for it."
@@ -208,7 +207,7 @@ def _failed_pulls(raw: JsonView) -> Iterator[tuple[str, str]]:
     for group in ("initContainerStatuses", "containerStatuses"):
         for status in list_at(raw["status"], group, dict):
             waiting = mapping_at(status, "state", "waiting")
-            if waiting.get("reason") in _CANNOT_PULL:
+            if CAUSES.get(waiting.get("reason", "")) is PodCause.IMAGE_PULL:
                 yield images[status["name"]], sentence(waiting.get("message") or waiting["reason"])
 
 

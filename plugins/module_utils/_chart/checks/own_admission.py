@@ -25,7 +25,7 @@ _POLICIES = ("ValidatingAdmissionPolicy", "MutatingAdmissionPolicy")
 def own_admission_findings(context: ChartContext, results: DryRunResults) -> Iterator[Finding]:
     """Warn of each new webhook configuration or policy that will judge a later part of the install."""
     for obj in context.chart.all_of(MUTATING, VALIDATING, *_POLICIES):
-        webhooks = () if obj in context.existing else _webhooks(obj)
+        webhooks = () if obj in context.existing else webhooks_of(obj)
         met = [
             dry_run.title
             for dry_run, _reply in results
@@ -49,7 +49,7 @@ def _comes_after(dry_run: DryRun, configuration: ChartObject) -> bool:
     return not obj.manifest.built_in or (bool(dry_run.made) and obj.kind != "Pod")
 
 
-def _webhooks(obj: ChartObject) -> tuple[Webhook, ...]:
+def webhooks_of(obj: ChartObject) -> tuple[Webhook, ...]:
     """Return a configuration's webhooks, or a policy as one webhook. The dry-run reports one that is malformed."""
     raw = obj.content
     if obj.kind in _POLICIES:

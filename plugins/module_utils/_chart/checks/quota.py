@@ -7,16 +7,12 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 
 from ..._core.findings import ERROR, PERMANENT, WARNING, Check, Finding
 from ..._core.text import join_names, sentence
 from ..._core.values import JsonView
 from ..._health.probes import Outcome
-from ..._kube.selectors import Requirement
-from ..._scheduling.demands import POD_SLOTS, limits, requests
-from ..._scheduling.quantities import amount, spell
-from ..._scheduling.terms import NOTHING, pod_terms
+from ..._scheduling.quotas import Quota, pod_usage
 from ..chart import ChartObject, Stage
 from ..context import ChartContext
 from ..dry_runs import DryRunResults
@@ -44,49 +40,6 @@ _MUST_BE_STATED = {
     for name in ("cpu", "memory")
     for prefix, side in (("", "requests"), ("requests.", "requests"), ("limits.", "limits"))
 }
-
-
-@dataclass(frozen=True)
-class Quota:
-    """A ResourceQuota, with its amounts in whole units."""
-
-    namespace: str
-    name: str
-    hard: Mapping[str, int]
-    used: Mapping[str, int]
-    scopes: tuple[Requirement, ...]
-    # False for one that the install creates, so that no dry-run has met it.
-    live: bool
-
-    @classmethod
-    def parse(cls, namespace: str, raw: JsonView, live: JsonView | None) -> Quota:
-        """Read the limits and scopes from `raw`, and the usage from `live`, which is None for a new quota."""
-        spec = raw.get("spec", {})
-        scopes = [Requirement(name, "Exists") for name in spec.get("scopes") or ()]
-        for each in mapping_at(spec, "scopeSelector").get("matchExpressions") or ():
-            scopes.append(Requirement(each["scopeName"], each["operator"], tuple(each.get("values") or ())))
-        hard, used = (
-            {name: amount(name, value) for name, value in amounts.items()}
-            for amounts in (mapping_at(spec, "hard"), mapping_at(live or {}, "status", "used"))
-        )
-        return cls(namespace, raw["metadata"]["name"], hard, used, tuple(scopes), live is not None)
-
-    @property
-    def ref(self) -> str:
-        """Return 'ResourceQuota/NAMESPACE/NAME', for messages."""
-        return f"ResourceQuota/{self.namespace}/{self.name}"
-
-    def covers(self, pod: JsonView) -> bool:
-        """Return whether the pod is within all of the quota's scopes."""
-        return not self.scopes or all(scope.matches(_scopes_of(pod)) for scope in self.scopes)
-
-    def excess(self, added: Mapping[str, int]) -> str:
-        """Describe each resource that would go over its limit with `added`. Return '' if none would."""
-        return "; ".join(
-            f"{spell(name, added[name])} more {name}, with {spell(name, used)} of {spell(name, hard)} used"
-            for name, hard in sorted(self.hard.items())
-            if added.get(name, 0) > 0 and (used := self.used.get(name, 0)) + added[name] > hard
-        )
 
 
 def check_quota(context: ChartContext, rollouts: Sequence[Rollout], volumes: Volumes, results: DryRunResults) -> Check:
@@ -134,7 +87,7 @@ def _quotas(context: ChartContext, results: DryRunResults) -> list[Quota]:
 def _judge(context: ChartContext, quota: Quota, rollouts: Sequence[Rollout], volumes: Volumes) -> Iterator[Finding]:
     """Yield one quota's findings: an overrun, a rolling update that may stall, and requests or limits not set."""
     one = {
-        rollout: _pod_usage(pod)
+        rollout: pod_usage(pod)
         for rollout in rollouts
         if rollout.obj.namespace == quota.namespace
         and rollout.new_pods
@@ -142,7 +95,7 @@ def _judge(context: ChartContext, quota: Quota, rollouts: Sequence[Rollout], vol
     }
     base = Counter() if quota.scopes else _object_usage(context, quota.namespace, volumes)
     for old in filter(quota.covers, _freed_pods(context, rollouts, quota.namespace)):
-        base.subtract(_pod_usage(old))
+        base.subtract(pod_usage(old))
     if finding := _overrun(context, quota, base, one):
         yield finding
     for rollout, usage in one.items():
@@ -207,17 +160,6 @@ def _count(context: ChartContext, rollout: Rollout) -> int:
     return rollout.new_pods
 
 
-def _pod_usage(pod: JsonView) -> dict[str, int]:
-    asked = {name: units for name, units in requests(pod).items() if name != POD_SLOTS}
-    return {
-        "pods": 1,
-        "count/pods": 1,
-        **asked,
-        **{f"requests.{name}": units for name, units in asked.items()},
-        **{f"limits.{name}": units for name, units in limits(pod).items()},
-    }
-
-
 def _object_usage(context: ChartContext, namespace: str, volumes: Volumes) -> Counter[str]:
     """Count what the install adds to a namespace apart from pods: objects, node ports and storage."""
     usage: Counter[str] = Counter()
@@ -250,22 +192,6 @@ def _service_usage(spec: JsonView) -> dict[str, int]:
         "services.loadbalancers": balanced,
         "services.nodeports": len(ports) if on_nodes and isinstance(ports, list) else 0,
     }
-
-
-def _scopes_of(pod: JsonView) -> dict[str, str]:
-    """Return the pod's quota scopes as labels, so that a scope selector can be matched like a label selector."""
-    spec = pod["spec"]
-    sized = {"cpu", "memory"} & {*requests(pod), *limits(pod)}
-    scopes = {
-        "NotBestEffort" if sized else "BestEffort": "",
-        "Terminating" if "activeDeadlineSeconds" in spec else "NotTerminating": "",
-    }
-    if spec.get("priorityClassName"):
-        scopes["PriorityClass"] = spec["priorityClassName"]
-    terms = [term for kind in ("podAffinity", "podAntiAffinity") for term in pod_terms(spec, kind, "", {})]
-    if any(term.namespaces != {""} or term.namespace_selector != NOTHING for term in terms):
-        scopes["CrossNamespacePodAffinity"] = ""
-    return scopes
 
 
 def _unstated(quota: Quota, pod: JsonView) -> list[str]:

@@ -7,6 +7,7 @@ import json
 from collections.abc import Iterable, Sequence
 
 from ..._core.findings import ERROR, PERMANENT, WARNING, Finding
+from ..._core.values import JsonView
 from ..._helm.record import MOST_RECORD_BYTES, record_bytes
 from ..manifests import Manifest
 
@@ -14,7 +15,8 @@ CODES = {
     "release_too_large": """
         Helm keeps the manifests, the chart's own files and the values in one Secret, compressed and encoded, and a
         Secret holds 1 MiB. It is an error if the manifests alone are over that. It is a warning if they would be with
-        the files that they were made from, whose size is estimated. A subchart's files are not stored.
+        the files that they were made from, whose size is estimated. A subchart's files are not stored. `eks_release`
+        measures the whole record, values included.
     """,
 }
 
@@ -22,6 +24,7 @@ CODES = {
 _MARGIN = 1.05
 # Text below this size fits, however badly it compresses.
 _SURELY_FITS = MOST_RECORD_BYTES // 4
+_REMEDY = "Split the chart, or move large files and values out. With HELM_DRIVER=sql, which has no limit, ignore this."
 
 
 def record_finding(manifests: Sequence[Manifest], ref: str) -> Finding | None:
@@ -33,15 +36,25 @@ def record_finding(manifests: Sequence[Manifest], ref: str) -> Finding | None:
     rendered = record_bytes(b"".join(text for each, text in texts.items() if not each.from_crds))
     least = rendered + _as_files(texts[each] for each in own if each.from_crds)
     likely = least + _as_files(texts[each] for each in own if not each.from_crds)
-    remedy = "Split the chart, or move large files out of it. With HELM_DRIVER=sql there is no limit: ignore this code."
+    return _finding(ref, least, likely)
+
+
+def whole_record_finding(record: JsonView, ref: str) -> Finding | None:
+    """Return the same for helm's own record, with its chart and its values."""
+    text = json.dumps(record, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
+    size = record_bytes(text) if len(text) >= _SURELY_FITS else 0
+    return _finding(ref, size, size)
+
+
+def _finding(ref: str, least: int, likely: int) -> Finding | None:
     if least > MOST_RECORD_BYTES * _MARGIN:
         message = f"Helm's record of it would take at least {least / 2**20:.1f} MiB, and its Secret holds 1 MiB."
-        return Finding("release_too_large", ERROR, ref, message, remedy, PERMANENT)
+        return Finding("release_too_large", ERROR, ref, message, _REMEDY, PERMANENT)
     if likely > MOST_RECORD_BYTES / _MARGIN:
         message = (
             f"With the chart's files, helm's record of it may take {likely / 2**20:.1f} MiB. A Secret holds 1 MiB."
         )
-        return Finding("release_too_large", WARNING, ref, message, remedy, undecided=True)
+        return Finding("release_too_large", WARNING, ref, message, _REMEDY, undecided=True)
     return None
 
 

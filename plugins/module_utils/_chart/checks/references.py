@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from ..._core.findings import ERROR, PERMANENT, WARNING, Finding
 from ..._core.text import did_you_mean, join_names, sentence
 from ..._core.values import JsonView
-from ..._health.workloads import RESTART_GRACE
+from ..._health.pod_faults import RESTART_GRACE
 from ..chart import ChartObject, Stage
 from ..context import ChartContext
 from ..manifests import mapping_at
@@ -137,7 +137,7 @@ def reference_findings(lacks: Iterable[Lack]) -> Iterator[Finding]:
     for ref, alike in by_object.items():
         alike = [each for each in alike if not each.hope] or alike
         first, keys = alike[0], sorted({each.reference.key for each in alike} - {""})
-        users = join_names(each.user.ref for each in alike)
+        users = join_names(refs := tuple(each.user.ref for each in alike))
         if first.source.exists:
             hint = did_you_mean(keys[0], first.source.digests.keys() - keys)
             message = f"It has no key {join_names(keys, 5)}, which the pods of {users} need.{hint}"
@@ -148,9 +148,11 @@ def reference_findings(lacks: Iterable[Lack]) -> Iterator[Finding]:
             yield Finding("reference_missing", WARNING, ref, f"{message} {first.hope}", remedy, undecided=True)
         elif maker := first.source.maker:
             message += f" {maker} is meant to make it, and says: {sentence(first.source.maker_says or 'nothing yet')}"
-            yield Finding("reference_missing", ERROR, ref, message, f"See why {maker} does not.", RESTART_GRACE)
+            yield Finding(
+                "reference_missing", ERROR, ref, message, f"See why {maker} does not.", RESTART_GRACE, subjects=refs
+            )
         else:
-            yield Finding("reference_missing", ERROR, ref, message, _remedy(first, keys), PERMANENT)
+            yield Finding("reference_missing", ERROR, ref, message, _remedy(first, keys), PERMANENT, subjects=refs)
 
 
 _PULL_REMEDY = "Create it with `kubectl create secret docker-registry`, or take it out of imagePullSecrets."

@@ -44,9 +44,14 @@ def for_ownership(obj: ChartObject, options: GateOptions, owner: str) -> str:
     )
     aside = "Leave it out of the chart" + ("" if obj.kind == CRD else ", or give the chart's one another name")
     uninstalled = f"this release or {owner}" if owner else "the release"
+    how = (
+        "set take_ownership to true. Helm then sets the release's values on it"
+        if options.own_install
+        else f"run {adopt}, or run helm with --take-ownership and ignore this code. "
+        "Helm then sets the chart's values on it; where they differ, Helm 4 needs --force-conflicts"
+    )
     return (
-        f"{aside}. Or let this release adopt it: run {adopt}, or run helm with --take-ownership and ignore this code. "
-        "Helm then sets the chart's values on it; where they differ, Helm 4 needs --force-conflicts. "
+        f"{aside}. Or let this release adopt it: {how}. "
         f"Deleting it {_loss(obj)}. Uninstalling {uninstalled} can do the same, "
         "unless the chart gives it helm.sh/resource-policy: keep."
     )
@@ -63,20 +68,23 @@ def for_immutable_field(obj: ChartObject) -> str:
     return f"Keep that field as it is. Otherwise it must be deleted for helm to make it anew, which {_loss(obj)}."
 
 
-def for_helm4_refusal(obj: ChartObject, refusal: str) -> str:
+def for_helm4_refusal(obj: ChartObject, options: GateOptions, refusal: str) -> str:
     """Say how to get past what only a server-side apply refuses."""
     if "strategy.rollingUpdate" in refusal:
         return f"Make that change first: `{switch_to_recreate(obj)}`"
     if " cannot patch " in refusal:
         return "Grant the caller patch on that kind."
-    if obj.manifest.from_crds:
+    if obj.manifest.from_crds and not options.own_install:
         return "Run helm with --skip-crds and render without --include-crds, to leave the definition as it is."
     if "conflict" in refusal:
+        force = "set force_conflicts to true" if options.own_install else "run helm with --force-conflicts"
+        then = "" if options.own_install else ", and ignore this code"
         return (
-            "Give that field its live value in the chart, or leave it out. Or run helm with --force-conflicts, which "
-            "overwrites what someone else set, and ignore this code."
+            f"Give that field its live value in the chart, or leave it out. Or {force}, which overwrites what "
+            f"someone else set{then}."
         )
-    return "Remove or correct that field in the chart or its values."
+    other = ' Or set server_side to "false", to send it as Helm 3 does.' if options.own_install else ""
+    return f"Remove or correct that field in the chart or its values.{other}"
 
 
 def switch_to_recreate(deployment: ChartObject) -> str:

@@ -255,7 +255,7 @@ class Volumes:
                 message = (
                     "It binds when a pod first uses it, and none of the install's does. `helm --wait` waits for it."
                 )
-                remedy = "Install without --wait, or give it a class that binds at once."
+                remedy = "Install without waiting, or give it a class that binds at once."
                 yield Finding("storage_unavailable", WARNING, claim.ref, message, remedy, undecided=True)
 
 

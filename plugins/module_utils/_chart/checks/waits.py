@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from ..._core.findings import WARNING, Finding
-from ..._core.text import sentence
+from ..._core.text import one_line, sentence
 from ..._core.values import JsonView
 from ..chart import ChartObject
 from ..context import ChartContext
@@ -48,7 +48,7 @@ def wait_findings(context: ChartContext, results: DryRunResults, rollouts: Seque
         obj = rollout.obj
         if obj.kind == "DaemonSet" and rollout.on_delete and rollout.changed and obj.ref in context.old_pods:
             message = "Its strategy is OnDelete, so no pod is updated. Helm 4 would wait for that, and Helm 3 not."
-            yield from only_if(runs(context, 4), obj.ref, message, "Use RollingUpdate, or upgrade without --wait.")
+            yield from only_if(runs(context, 4), obj.ref, message, "Use RollingUpdate, or upgrade without waiting.")
         elif obj.kind == "Pod" and not obj.is_hook and rollout.template.transient and runs(context, 3) is not False:
             message = "It ends by itself. Helm 3 waits for a pod to be Ready, which one that has ended never is."
             yield from only_if(None, obj.ref, message, "Make it a Job or a hook.")
@@ -59,7 +59,7 @@ def _custom(
 ) -> Iterator[Finding]:
     awaited = runs(context, 4) is not False
     remedy = "Helm 4 waits for that, and Helm 3 does not. Check its operator, then ignore this code."
-    if live and (state := _unfinished(live)):
+    if live and (state := why_unfinished(live)):
         yield Finding("helm_may_wait", WARNING, obj.ref, state, remedy, undecided=awaited)
         return
     changes = not live or not updated or updated["metadata"].get("generation") != live["metadata"].get("generation")
@@ -68,12 +68,12 @@ def _custom(
         yield Finding("helm_may_wait", WARNING, obj.ref, message, remedy, undecided=True)
 
 
-def _unfinished(live: JsonView) -> str:
+def why_unfinished(live: JsonView) -> str:
     """Return why Helm 4 takes a live custom resource for unfinished, or ''."""
     for name, statuses in _UNFINISHED.items():
         if (condition := _condition(live, name)).get("status") in statuses:
             why = str(condition.get("message") or condition.get("reason") or "it gives no reason")
-            return f"It has the condition {name}={condition['status']}: {sentence(why)}"
+            return f"It has the condition {name}={condition['status']}: {sentence(one_line(why))}"
     generation = live["metadata"].get("generation")
     if mapping_at(live, "status").get("observedGeneration", generation) != generation:
         return "Its operator has not seen its latest change."

@@ -7,12 +7,12 @@ from concurrent.futures import wait
 from dataclasses import replace
 from functools import cache, partial
 
-from ..._aws.session import Aws
 from ..._core.errors import WaitTimeout
 from ..._core.findings import Check
 from ..._core.parallel import parallel_map, start, start_each
 from ..._core.values import as_text
 from ..._health.checks.webhooks import Probed
+from ..._health.observe.observer import Observer
 from ..._health.options import GateOptions
 from ..._health.snapshot import Snapshot
 from ..._kube.client import KubeClient
@@ -21,9 +21,12 @@ from ..context import ChartContext
 from ..dry_runs import DryRun, Reply, plan_workload_updates
 from ..judge import Install, not_judged
 from ..manifests import Manifest, read_manifests
+from ..pending_objects import account_name
+from ..pod_templates import WORKLOAD_KINDS
 from ..redaction import Redactor
 from ..references import references_of
 from .images import ImageReader
+from .pods import AllPods
 from .reader import read_chart_context
 from .sender import send_dry_run
 from .sources import SourceReader
@@ -54,8 +57,13 @@ class ChartDryRun:
         if not reply or not dry_run.template:
             return reply
         if self._images:
-            # Admission may have pointed the pod at another registry.
-            spec = (reply.admitted or dry_run.template.pod)["spec"]
+            # Admission may have pointed the pod at another registry. The dry-run may have had another account.
+            spec = {
+                **(reply.admitted or dry_run.template.pod)["spec"],
+                "serviceAccountName": account_name(dry_run.template),
+            }
+            if reply.admitted and reply.admitted["spec"].get("serviceAccountName") != spec["serviceAccountName"]:
+                spec["imagePullSecrets"] = dry_run.template.pod["spec"].get("imagePullSecrets")
             reply = replace(reply, images=self._images.of_pod(self._kube, self._chart, dry_run.obj.namespace, spec))
         if not reply.admitted:
             return reply
@@ -77,26 +85,28 @@ class ChartDryRun:
 
 
 class ChartManifests:
-    """The `manifests` option, as the gate's loop takes it. `aws` is asked about load balancers and ECR."""
+    """The `manifests` option, as the gate's loop takes it."""
 
     def __init__(
-        self, manifests: Sequence[Manifest], options: GateOptions, aws: Aws | None, images: ImageReader | None = None
+        self, manifests: Sequence[Manifest], options: GateOptions, observer: Observer, images: ImageReader | None
     ) -> None:
+        aws, has_pods = observer.aws, any(each.kind in WORKLOAD_KINDS for each in manifests)
+        self._all_pods = AllPods(observer) if has_pods else None
         self._images = (images or ImageReader(aws)) if options.check_images else None
         self._manifests, self._aws, self._redactor = manifests, aws, Redactor(manifests)
-        self._supply = SupplyReader(aws)
+        self._options, self._supply = options, SupplyReader(aws)
         self._record = record_finding(manifests, f"Release/{options.namespace}/{options.release_name or 'RELEASE'}")
 
     def start(self, kube: KubeClient, snapshot: Snapshot, options: GateOptions) -> ChartDryRun:
         """Read what the chart needs, and start its dry-runs."""
-        context = read_chart_context(kube, self._aws, snapshot, options, self._manifests)
+        context = read_chart_context(kube, self._aws, snapshot, options, self._manifests, self._all_pods)
         supply = cache(partial(self._supply.read, kube, snapshot, context.running_pods))
         context = replace(context, record_finding=self._record, supply=supply)
         return ChartDryRun(kube, context, self._redactor, self._images)
 
     def not_judged(self, reason: str) -> list[Check]:
         """Return the chart's checks, each as skipped."""
-        return not_judged(reason)
+        return not_judged(self._options, reason)
 
 
 def parse_within(option: object, seconds: float) -> tuple[Manifest, ...]:

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import json
 import re
+from contextlib import suppress
 
 from ..._aws.errors import AwsError, AwsNotFound
 from ..._aws.session import Aws
 from ..._core.errors import NodereadyError
-from ..._registry.answers import MEDIA_TYPES, ImageAnswer, Verdict, of_index
-from ..._registry.distribution import NoAnswer, Registries
+from ..._core.values import Json
+from ..._registry.answers import MEDIA_TYPES, ImageAnswer, NoAnswer, Verdict, of_manifest
+from ..._registry.distribution import Registries
 from ..._registry.images import Image
 
 ECR_HOST = re.compile(
@@ -26,7 +28,9 @@ def ask_ecr(aws: Aws | None, registries: Registries, image: Image, account: str,
     there = aws.in_region(region, aws.context.deadline.within(_SECONDS)).optional()
     try:
         return _ask(there, registries, image, account)
-    except (NodereadyError, NoAnswer, KeyError, ValueError) as error:
+    except NoAnswer as error:
+        return ImageAnswer(Verdict.UNKNOWN, str(error))
+    except (NodereadyError, KeyError, ValueError) as error:
         reason = (
             f"{error.action} failed with {error.code}" if isinstance(error, AwsError) else "it gave no useful answer"
         )
@@ -36,8 +40,12 @@ def ask_ecr(aws: Aws | None, registries: Registries, image: Image, account: str,
 def _ask(aws: Aws, registries: Registries, image: Image, account: str) -> ImageAnswer:
     named = {"registryId": account, "repositoryName": image.repository}
     wanted = {"imageDigest": image.digest} if image.digest else {"imageTag": image.tag}
+
+    def get(image_id: Json) -> Json:
+        return aws.call("ecr", "BatchGetImage", imageIds=[image_id], acceptedMediaTypes=list(MEDIA_TYPES), **named)
+
     try:
-        reply = aws.call("ecr", "BatchGetImage", imageIds=[wanted], acceptedMediaTypes=list(MEDIA_TYPES), **named)
+        reply = get(wanted)
     except AwsNotFound:
         return _absent(aws, image, account, "repository")
     if not reply.get("images"):
@@ -47,11 +55,20 @@ def _ask(aws: Aws, registries: Registries, image: Image, account: str) -> ImageA
             if code == "ImageNotFound"
             else ImageAnswer(Verdict.UNKNOWN, f"it says {code}")
         )
-    manifest = json.loads(reply["images"][0]["imageManifest"])
-    if answer := of_index(manifest):
-        return answer
-    layer = aws.call("ecr", "GetDownloadUrlForLayer", layerDigest=manifest["config"]["digest"], **named)
-    return registries.config(layer["downloadUrl"])
+
+    def manifest(digest: str) -> Json:
+        with suppress(AwsError, LookupError):
+            return dict(json.loads(get({"imageDigest": digest})["images"][0]["imageManifest"]))
+        raise NoAnswer("a manifest of its index could not be read")
+
+    def config(digest: str) -> Json:
+        try:
+            layer = aws.call("ecr", "GetDownloadUrlForLayer", layerDigest=digest, **named)
+        except AwsError as error:
+            raise NoAnswer(f"{error.action} failed with {error.code}") from None
+        return registries.document(layer["downloadUrl"])
+
+    return of_manifest(json.loads(reply["images"][0]["imageManifest"]), manifest, config)
 
 
 def _absent(aws: Aws, image: Image, account: str, what: str) -> ImageAnswer:

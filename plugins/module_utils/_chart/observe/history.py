@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from ..._core.errors import InputError
-from ..._core.values import Json
+from ..._core.secrets import remember_within
+from ..._core.values import Json, timestamp
 from ..._helm.record import Revision, latest, manifest_of, read_record, secret_name
 from ..._kube import kinds
 from ..._kube.client import KubeClient
@@ -30,7 +33,11 @@ class History:
         revisions = kube.items(path, Revision.parse, labels=f"owner=helm,name={name}", metadata_only=True)
         last = pick(revisions)
         found = kube.items(path, dict, fields=f"metadata.name={secret_name(name, last.revision)}") if last else ()
-        return cls(tuple(revisions), found[0], read_record(found[0])) if found else cls()
+        if not found:
+            return cls()
+        record = read_record(found[0])
+        remember_within(record.get("config"))
+        return cls(tuple(revisions), found[0], record)
 
     @property
     def revision(self) -> int:
@@ -57,8 +64,26 @@ class History:
         """What helm wrote of the newest revision, which for a failed one is its error."""
         return str((self.record.get("info") or {}).get("description") or "")
 
+    @property
+    def first_deployed(self) -> float:
+        """When the release was installed."""
+        time = (self.record.get("info") or {}).get("first_deployed") or ""
+        # Go writes up to nine decimals, and Python 3.10 reads six.
+        return timestamp(re.sub(r"\.\d+", lambda found: f"{found[0]:0<7.7}", time))
+
+    @property
+    def labels(self) -> Json:
+        """Those of the newest revision, which the next one inherits."""
+        return self.secret.get("metadata", {}).get("labels") or {}
+
+    @property
+    def is_server_side(self) -> bool:
+        """Whether Helm 4 applied the newest revision on the server."""
+        return self.record.get("apply_method") == "ssa"
+
+    @cached_property
     def manifests(self) -> tuple[Manifest, ...]:
-        """Return the objects and hooks of the newest revision, or none if they cannot be read."""
+        """The objects and hooks of the newest revision, or none if they cannot be read."""
         try:
             return read_manifests(manifest_of(self.record))
         except InputError:

@@ -14,16 +14,16 @@ from ..._health.system import APP_LABEL
 from ..._kube import kinds
 from ..chart import Chart
 from ..checks.load_balancers import CONTROLLER, has_load_balancer
-from ..context import Network, Subnet
+from ..context import BalancerNetwork, Subnet
 from .reads import Reads, name_of
 
 _VERSION = re.compile(r":v?(\d+)\.(\d+)\.(\d+)")
 
 
-def read_network(reads: Reads, aws: Aws | None, snapshot: Snapshot, chart: Chart) -> Network:
+def read_network(reads: Reads, aws: Aws | None, snapshot: Snapshot, chart: Chart) -> BalancerNetwork:
     """Read only what the chart's Services and Ingresses call for."""
     classes = reads.items(kinds.INGRESS_CLASSES, dict) if chart.all_of("Ingress") else []
-    network = Network(ingress_classes={name_of(raw): raw for raw in classes})
+    network = BalancerNetwork(ingress_classes={name_of(raw): raw for raw in classes})
     if not has_load_balancer(chart):
         return network
     if controllers := reads.items(kinds.DEPLOYMENTS, dict, labels=f"{APP_LABEL}={CONTROLLER}"):

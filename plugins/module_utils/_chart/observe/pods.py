@@ -4,11 +4,15 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Collection
+from concurrent.futures import Future
+from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 
-from ..._core.parallel import parallel_map
+from ..._core.errors import NodereadyError
+from ..._core.parallel import parallel_map, start
 from ..._core.values import Json, JsonView
+from ..._core.wait import Deadline
+from ..._health.observe.observer import Observer
 from ..._kube import kinds
 from ..._kube.records import conditions
 from ..._scheduling.pod_fields import read_pod_fields
@@ -17,10 +21,32 @@ from ..context import OWN_PODS
 from .reads import Reads
 
 _KEPT_METADATA = ("name", "namespace", "labels", "creationTimestamp", "deletionTimestamp")
+_FRESH_SECONDS = 5.0
+
+
+class AllPods:
+    """Lists every unfinished pod. That is a gate's slowest read, so the first list runs beside the cluster's checks."""
+
+    def __init__(self, observer: Observer) -> None:
+        self._observer = observer
+        self._early: tuple[Future[list[RunningPod]], Deadline] | None = None
+        with suppress(NodereadyError):  # The gate says why a cluster cannot be read.
+            observer.connect()
+            fresh = observer.kube.deadline.anew(_FRESH_SECONDS)
+            self._early = start(self._list), fresh
+
+    def _list(self) -> list[RunningPod]:
+        kube = self._observer.kube
+        return kube.cached_fields(kinds.PODS.path(), read_pod_fields, RunningPodParser(), fields=UNFINISHED)
+
+    def read(self) -> list[RunningPod]:
+        """Return the pods. The first list serves once, and only if the cluster did not have to be waited for."""
+        early, self._early = self._early, None
+        return early[0].result() if early and not early[1].expired and not early[0].exception() else self._list()
 
 
 def read_pods(
-    reads: Reads, owners: Collection[str], namespaces: Collection[str]
+    reads: Reads, all_pods: AllPods, owners: Collection[str], namespaces: Collection[str]
 ) -> tuple[tuple[RunningPod, ...], dict[str, list[JsonView]]]:
     """Return every unfinished pod, and by owner the pods of `owners`. Those of the release are in `namespaces`."""
     parse = RunningPodParser()
@@ -35,10 +61,8 @@ def read_pods(
         path = kinds.PODS.path(namespace)
         return reads.attempt(OWN_PODS, lambda: reads.kube.cached_items(path, slim, fields=UNFINISHED)) or []
 
-    elsewhere = ",".join([UNFINISHED, *(f"metadata.namespace!={name}" for name in sorted(namespaces))])
-    read_others = partial(reads.kube.cached_fields, kinds.PODS.path(), read_pod_fields, parse, fields=elsewhere)
-    others = reads.attempt(kinds.PODS.plural, read_others) or ()
     pods = [pod for listed in parallel_map(of_release, sorted(namespaces)) for pod in listed]
+    others = (pod for pod in reads.attempt(kinds.PODS.plural, all_pods.read) or () if pod.namespace not in namespaces)
     own: dict[str, list[JsonView]] = defaultdict(list)
     for pod, raw in pods:
         if raw:

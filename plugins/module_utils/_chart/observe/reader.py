@@ -18,7 +18,7 @@ from ..._kube.client import KubeClient
 from ..._kube.errors import KubeError
 from ..._kube.kinds import Kind, api_path
 from ..._kube.rights import Right, is_allowed
-from ..chart import Chart, ChartObject, Resource
+from ..chart import Chart, ChartObject, Resource, defined_by
 from ..checks.claims import needs_storage
 from ..checks.objects import unavailable_api
 from ..checks.rights import rights_beyond_writes
@@ -27,7 +27,7 @@ from ..manifests import Manifest
 from ..pod_templates import WORKLOAD_KINDS
 from .identities import read_identities
 from .network import read_network
-from .pods import read_pods
+from .pods import AllPods, read_pods
 from .reads import Reads, name_of
 from .storage import read_storage
 
@@ -38,10 +38,21 @@ _LISTED_FROM = 50
 
 
 def read_chart_context(
-    kube: KubeClient, aws: Aws | None, snapshot: Snapshot, options: GateOptions, manifests: Sequence[Manifest]
+    kube: KubeClient,
+    aws: Aws | None,
+    snapshot: Snapshot,
+    options: GateOptions,
+    manifests: Sequence[Manifest],
+    all_pods: AllPods | None,
 ) -> ChartContext:
     """Read the cluster state that the chart's checks need. Add each forbidden read to the snapshot's `denied`."""
-    return _Reader(kube, aws, snapshot, options).read(manifests)
+    return _Reader(kube, aws, snapshot, options).read(manifests, all_pods)
+
+
+def read_resources(kube: KubeClient, api_version: str) -> dict[str, Resource]:
+    """Return how each kind of one API version is served."""
+    listed = (kube.find(api_path(api_version)) or {}).get("resources") or ()
+    return {each["kind"]: Resource(each["name"], each["namespaced"]) for each in listed if "/" not in each["name"]}
 
 
 class _Reader:
@@ -50,11 +61,16 @@ class _Reader:
         self._reads = Reads(kube, snapshot.denied)
         self._unread: list[ChartObject] = []
 
-    def read(self, manifests: Sequence[Manifest]) -> ChartContext:
+    def read(self, manifests: Sequence[Manifest], all_pods: AllPods | None) -> ChartContext:
         """Discover the chart's kinds, then read its live objects, quotas, pods, storage and network in parallel."""
         reads, snapshot = self._reads, self._snapshot
         versions = sorted({manifest.api_version for manifest in manifests})
         served = dict(zip(versions, parallel_map(self._resources, versions), strict=True))
+        if self._options.own_install:
+            # The definitions from crds/ that it is given are about to change, so a dry-run would meet the old ones.
+            for group, kind in (defined_by(each) for each in manifests if each.from_crds):
+                for version in (each for each in served if each.rpartition("/")[0] == group):
+                    served[version].pop(kind, None)
         last = latest(snapshot.release.revisions)
         chart = Chart.of(manifests, served, self._options.namespace, bool(last and last.status != "uninstalled"))
         context = ChartContext(snapshot, self._options, chart)
@@ -62,11 +78,8 @@ class _Reader:
         namespaces = {obj.namespace for obj in objects} - {""}
         dropped, workloads = self._dropped(context), chart.all_of(*WORKLOAD_KINDS)
         owners = {obj.ref for obj in workloads if not obj.is_hook} | dropped
-        pods = start(
-            lambda: (
-                read_pods(reads, owners, namespaces | {ref.split("/")[1] for ref in dropped}) if workloads else ((), {})
-            )
-        )
+        own_namespaces = namespaces | {ref.split("/")[1] for ref in dropped}
+        pods = start(lambda: read_pods(reads, all_pods, owners, own_namespaces) if all_pods else ((), {}))
         storage = start(lambda: read_storage(reads, snapshot, namespaces) if needs_storage(chart) else Storage())
         network = start(lambda: read_network(reads, self._aws, snapshot, chart))
         identities = start(lambda: read_identities(self._kube, self._aws, snapshot.cluster_name, chart))
@@ -92,10 +105,7 @@ class _Reader:
 
     def _resources(self, api_version: str) -> dict[str, Resource]:
         """Discover the kinds of one API version. Full discovery would fail with any unavailable aggregated API."""
-        if unavailable_api(self._snapshot, api_version):
-            return {}
-        listed = (self._kube.find(api_path(api_version)) or {}).get("resources") or ()
-        return {each["kind"]: Resource(each["name"], each["namespaced"]) for each in listed if "/" not in each["name"]}
+        return {} if unavailable_api(self._snapshot, api_version) else read_resources(self._kube, api_version)
 
     def _existing(self, objects: Sequence[ChartObject]) -> dict[ChartObject, JsonView]:
         collections = defaultdict(list)

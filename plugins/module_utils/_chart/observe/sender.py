@@ -43,10 +43,13 @@ def send_dry_run(kube: KubeClient, redact: Redactor, dry_run: DryRun) -> Reply |
     if answer.outcome is Outcome.REFUSED and probe.stand_in:
         second = _send(kube, replace(probe, paths=probe.paths[1:]))
         unconfirmed = second is None or second.outcome is not Outcome.REFUSED
+    is_invalid = answer.outcome is Outcome.REFUSED and " is invalid: " in answer.detail
+    alone = _send(kube, dry_run.alone) if is_invalid and dry_run.alone else None
     # A Secret comes back with its values, and nothing needs them.
     admitted = None if dry_run.obj.kind == "Secret" else answer.admitted
     created = probe.body if probe.request.operation == "CREATE" else None
     reply = Reply(answer.outcome, redact(answer.detail, created), answer.webhook, answer.seconds, admitted)
+    reply = replace(reply, from_live=bool(alone and alone.outcome in (Outcome.ADMITTED, Outcome.OVER_QUOTA)))
     return replace(reply, helm4_refusal=redact(helm4_refusal, created), unconfirmed=unconfirmed, unmasked=answer.detail)
 
 

@@ -9,7 +9,7 @@ from math import inf
 
 from ..._aws.instance_types import read_instance_types, read_offerings
 from ..._aws.session import Aws
-from ..._aws.tag_lists import tags_of
+from ..._aws.tag_lists import NODEGROUP_TAG, tags_of
 from ..._aws.vpc import read_subnets
 from ..._core.cache import Cache
 from ..._core.errors import ServiceError
@@ -128,4 +128,4 @@ def _has_other_groups(aws: Aws, cluster: str) -> bool:
     found = aws.items(
         "autoscaling", "DescribeAutoScalingGroups", "AutoScalingGroups", Filters=[{"Name": "tag-key", "Values": keys}]
     )
-    return any(tags.keys() & keys and "eks:nodegroup-name" not in tags for tags in map(tags_of, found))
+    return any(tags.keys() & keys and NODEGROUP_TAG not in tags for tags in map(tags_of, found))

@@ -136,11 +136,12 @@ class _InKubernetes:
             yield from blocking_budgets(pods[namespace], own, "a roll would be given up")
 
     def _immovable(self) -> Iterator[Finding]:
+        """Only warnings: a roll refuses these for its own group's nodes, and by that group's rules."""
         pods = self._pods()
         for finding in undrainable(pods, DrainRules(delete_emptydir_data=True)):
             yield replace(finding, severity=WARNING, remedy="Move it yourself first, unless it can be lost.")
         terms = {claim: reach.terms for claim, reach in self._reader.volumes(pods).items() if reach.terms}
-        yield from pinned(pods, terms, [])
+        yield from (replace(each, severity=WARNING) for each in pinned(pods, terms, []))
         running: dict[str, int] = defaultdict(int)
         for each in (each for each in pods if each.pod.owner_kind == "Job"):
             running[each.pod.owner] += 1

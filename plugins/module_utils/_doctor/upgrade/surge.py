@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from math import ceil
 
-from ..._aws.instance_types import read_instance_types
 from ..._aws.session import Aws
+from ..._aws.vcpus import QUOTA_CODE, QUOTA_REF, count_vcpus, is_standard, read_vcpus
 from ..._aws.vpc import read_subnets
 from ..._core.findings import PERMANENT, WARNING, Finding
 from ..._core.values import JsonView
@@ -25,9 +24,6 @@ CODES = {
         standard instances. Other families have quotas of their own, which are not checked.
     """,
 }
-# 'Running On-Demand Standard (A, C, D, H, I, M, R, T, Z) instances' in Service Quotas.
-_QUOTA = {"ServiceCode": "ec2", "QuotaCode": "L-1216C47A"}
-_STANDARD = re.compile(r"(?!dl|hpc|inf|mac|trn)[acdhimrtz]")
 
 
 def _is_minimal(group: JsonView) -> bool:
@@ -54,22 +50,15 @@ def check_surge(aws: Aws, groups: Mapping[str, JsonView]) -> Iterator[Finding]:
     for name, group in groups.items():
         if group.get("capacityType", "ON_DEMAND") == "ON_DEMAND" and group.get("instanceTypes") and surges[name]:
             extra[group["instanceTypes"][0]] += surges[name]
-    yield from _check_quota(aws, extra) if any(map(_STANDARD.match, extra)) else ()
+    yield from _check_quota(aws, extra) if any(map(is_standard, extra)) else ()
 
 
 def _check_quota(aws: Aws, extra: Counter[str]) -> Iterator[Finding]:
-    quota = int(aws.call("service-quotas", "GetServiceQuota", **_QUOTA)["Quota"]["Value"])
-    live = [{"Name": "instance-state-name", "Values": ["pending", "running"]}]
-    instances = (
-        x for each in aws.items("ec2", "DescribeInstances", "Reservations", Filters=live) for x in each["Instances"]
-    )
-    running = Counter(each["InstanceType"] for each in instances if not each.get("InstanceLifecycle"))
-    cpus = {each.name: each.cpus for each in read_instance_types(aws, filter(_STANDARD.match, {*running, *extra}))}
-    used, needed = (sum(cpus.get(name, 0) * count for name, count in each.items()) for each in (running, extra))
+    (used, quota), needed = read_vcpus(aws), count_vcpus(aws, extra)
     if used + needed > quota:
         message = f"The account uses {used} of {quota} vCPUs, and rolling all groups at once may take {needed} more."
-        remedy = "Ask for more of the quota L-1216C47A, or set update_config.update_strategy to MINIMAL."
-        yield Finding("surge_quota", WARNING, "Quota/On-Demand Standard instances", message, remedy, PERMANENT)
+        remedy = f"Ask for more of the quota {QUOTA_CODE}, or set update_config.update_strategy to MINIMAL."
+        yield Finding("surge_quota", WARNING, QUOTA_REF, message, remedy, PERMANENT)
 
 
 def check_room(

@@ -6,11 +6,11 @@ from dataclasses import replace
 
 from ..._core.findings import CONVERGING, ERROR, PERMANENT, SHORT_GRACE, WARNING, Check, Finding
 from ..._core.text import join_names
-from ..._kube.containers import CRASH_LOOP
 from ..._kube.records import Node, Workload
+from ..pod_faults import is_crashing
 from ..snapshot import Snapshot
 from ..system import AWS_CNI, KUBE_PROXY, auto_mode, cnis, daemon_set, needs_cni, waits_for_cni
-from ..workloads import Diagnosis, Upstream, diagnose, failure_of
+from ..workloads import Diagnosis, Upstream, diagnose
 from .pod_networks import pods_without_network
 
 CODES = {
@@ -85,7 +85,7 @@ def _not_ready(snapshot: Snapshot, agent: Workload, hosts: list[Node], upstream:
     if agent.name == AWS_CNI and diagnosis.crashing:
         diagnosis = _with_role_hint(snapshot, diagnosis)
     # A node stays Ready after its CNI or kube-proxy has died, and the scheduler goes on using it.
-    serving = {node.name for node in hosts if node.ready and not node.cordoned}
+    serving = {node.name for node in hosts if node.ready and not node.cordoned and agent.placement.selects(node)}
     dead_on = serving & {pod.node_name for pod in diagnosis.crashing}
     everywhere = bool(serving) and (agent.ready == 0 or not agent.observed or dead_on == serving)
     return Finding(
@@ -107,7 +107,7 @@ def _with_role_hint(snapshot: Snapshot, diagnosis: Diagnosis) -> Diagnosis:
     """
     pod, aws = diagnosis.crashing[0], snapshot.aws
     group = aws.groups.get(snapshot.nodes_by_name[pod.node_name].group) if aws and pod.node_name else None
-    if not aws or not group or pod.has_aws_identity or failure_of(pod, snapshot.now) != CRASH_LOOP:
+    if not aws or not group or pod.has_aws_identity or not is_crashing(pod, snapshot.now):
         return diagnosis
     role = group["nodeRole"]
     ipv6 = aws.cluster.get("kubernetesNetworkConfig", {}).get("ipFamily") == "ipv6"

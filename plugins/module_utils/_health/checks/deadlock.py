@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
 from ..._core.findings import PERMANENT, WARNING, Finding, Severity
@@ -20,7 +20,8 @@ CODES = {
         rule. See [The webhook deadlock](webhook-deadlock.md).
     """,
     "webhook_deadlock_risk": """
-        A warning: that will happen if all nodes go at once. The remedy gives the selector that prevents it.
+        That will happen if all nodes go at once. The remedy gives the selector that prevents it. It is a warning, but
+        an error for a task that removes the last nodes.
     """,
 }
 
@@ -218,13 +219,16 @@ def deadlock_finding(deadlock: Deadlock, severity: Severity) -> Finding:
         "Run nodeready.aws.eks_webhook_unblock (in the role: eks_webhook_unblock: true). "
         f"To keep it from happening again, {cure(deadlock)}.",
         PERMANENT,
+        subjects=tuple(link.backend.ref for link in deadlock.cycle if link.need.for_node),
     )
 
 
-def deadlock_risks(snapshot: Snapshot) -> list[Finding]:
-    """Return a warning for each webhook that would deadlock if all nodes went at once."""
+def deadlock_risks(snapshot: Snapshot, staying: Collection[Node] = ()) -> list[Finding]:
+    """Return a warning for each webhook that would deadlock if all nodes but those `staying` went at once."""
     findings = []
     for deadlock in find_deadlocks(snapshot, cold=True):
+        if any(link.backend.placement.allows(node) for link in deadlock.cycle for node in staying):
+            continue
         webhook = deadlock.webhook
         doubt = " (unless its matchConditions let those pods by)" if webhook.conditional else ""
         message = f"{webhook.title} will deadlock if all nodes go at once{doubt}: {describe_cycle(deadlock)}."

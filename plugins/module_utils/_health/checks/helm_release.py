@@ -43,17 +43,18 @@ def check_release(snapshot: Snapshot, options: GateOptions) -> Check:
 
 def _stuck(snapshot: Snapshot, options: GateOptions, last: Revision) -> Finding:
     name, helm = options.release_name, f"helm -n {options.namespace}"
-    age = snapshot.now - last.created
+    age = snapshot.now - last.since
     good = [each.revision for each in snapshot.release.revisions if each.status in ("deployed", "superseded")]
     if good and last.status != "uninstalling":
         other = f"`{helm} rollback {name} {max(good)}` also ends it, but deletes the objects added since then"
     else:
         other = f"`{helm} uninstall {name}` also ends it, but deletes the release's objects"
+    began = "whose uninstall began" if last.status == "uninstalling" else "made"
     return Finding(
         "helm_release_stuck",
         ERROR,
         _ref(options),
-        f"Revision {last.revision}, made {duration(age)} ago, is {last.status}, so helm will start nothing else.",
+        f"Revision {last.revision}, {began} {duration(age)} ago, is {last.status}, so helm will start nothing else.",
         f"If no helm is still running, run {_drop(options, last)} {other}, claims and their data included.",
         PERMANENT if age > _HELM_TIMEOUT_SECONDS else CONVERGING,
     )

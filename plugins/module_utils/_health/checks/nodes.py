@@ -6,9 +6,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from ..._aws.held_sizes import is_stopped
 from ..._core.findings import CONVERGING, ERROR, PERMANENT, WARNING, Check, Finding
 from ..._core.text import counted, join_names, sentence
-from ..._kube.records import Node, Placement
+from ..._kube.records import CORDON_LABEL, Node, Placement
 from ..options import GateOptions
 from ..snapshot import Snapshot
 from ..system import (
@@ -224,6 +225,9 @@ def _cluster_short(
     if not aws.groups:
         remedy = "Create one with nodeready.aws.eks_nodegroup, or run the role nodeready.aws.eks."
         return Finding(code, ERROR, snapshot.ref, f"{have}, and no node group.", remedy, grace)
+    if all(map(is_stopped, aws.groups.values())):
+        remedy = "Start it: run the role with eks_state: present, or the groups' tasks with state: present."
+        return Finding(code, ERROR, snapshot.ref, f"{have}, since it is stopped.", remedy, grace)
     sizes = join_names(
         (f"{name} wants {group['scalingConfig']['desiredSize']}" for name, group in aws.groups.items()), 5
     )
@@ -256,7 +260,10 @@ def _unusable_nodes(snapshot: Snapshot, options: GateOptions, nodes: list[Node],
     findings = []
     if cordoned := [node.name for node in ready if node.cordoned]:
         message = f"{counted(len(cordoned), 'node')} cordoned: {join_names(cordoned)}."
-        findings.append(Finding("nodes_cordoned", WARNING, snapshot.ref, message, "When done: kubectl uncordon NODE"))
+        remedy = "When done: kubectl uncordon NODE"
+        if any(CORDON_LABEL in node.labels for node in ready):
+            remedy = "A drain has not finished. Unless it is still running, run its playbook again."
+        findings.append(Finding("nodes_cordoned", WARNING, snapshot.ref, message, remedy))
     if pressed := [f"{node.name} ({', '.join(node.pressures)})" for node in ready if node.pressures]:
         message = f"{counted(len(pressed), 'node')} under pressure: {join_names(pressed)}."
         findings.append(

@@ -10,9 +10,10 @@ from ..._core.text import duration, join_names
 from ..._kube.records import Pod, Workload
 from ..options import GateOptions
 from ..ownership import release_workloads
+from ..pod_faults import pod_fault
 from ..snapshot import Snapshot
 from ..system import nodes_expected
-from ..workloads import Upstream, diagnose, failure_of
+from ..workloads import Upstream, diagnose
 
 CODES = {
     "release_pod_stuck": """
@@ -67,5 +68,4 @@ def _stuck(snapshot: Snapshot, workload: Workload, upstream: Upstream) -> Iterat
 
 
 def _is_starting(snapshot: Snapshot, pod: Pod) -> bool:
-    failing = failure_of(pod, snapshot.now) or pod.waiting_reason == "Unschedulable"
-    return not failing and snapshot.now - pod.since < _STARTING_SECONDS
+    return not pod_fault(pod, snapshot.now) and snapshot.now - pod.since < _STARTING_SECONDS

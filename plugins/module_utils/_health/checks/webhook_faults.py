@@ -7,9 +7,10 @@ from datetime import datetime, timezone
 from ..._core.findings import NODE_GRACE, PERMANENT, SHORT_GRACE
 from ..._core.text import join_names, sentence
 from ..._kube.webhooks import Webhook
+from ..pod_faults import RESTART_GRACE
 from ..snapshot import Snapshot
 from ..system import CA_INJECTOR, is_running
-from ..workloads import RESTART_GRACE, Diagnosis, Upstream, diagnose
+from ..workloads import Diagnosis, Upstream, diagnose
 
 # For cert-manager to issue a certificate and inject its CA, and for the kubelet to bring it to the backend.
 _ISSUING_GRACE = 120.0
@@ -58,7 +59,9 @@ def _service_fault(snapshot: Snapshot, webhook: Webhook, key: tuple[str, str], u
             return Diagnosis(f"{lead}. {unreadable}", f"See why: kubectl -n {key[0]} describe pods", RESTART_GRACE)
         return Diagnosis(f"{lead}, and no workload makes the pods that it selects.", reinstall, PERMANENT)
     diagnosis = diagnose(snapshot, backend, upstream)
-    return Diagnosis(f"{lead}: {diagnosis.text}", diagnosis.remedy, diagnosis.grace, diagnosis.causes)
+    return Diagnosis(
+        f"{lead}: {diagnosis.text}", diagnosis.remedy, diagnosis.grace, diagnosis.causes, subjects=(backend.ref,)
+    )
 
 
 def call_fault(snapshot: Snapshot, webhook: Webhook, error: str) -> Diagnosis:

@@ -31,7 +31,7 @@ CODES = {
 Probed = Sequence[tuple[Probe, Answer | None]]
 
 _SLOW_SECONDS = 3.0
-FAILS_OPEN = "It fails open, so requests go through unchecked."
+FAILS_OPEN = "FailsOpen"
 
 
 def judge_webhooks(
@@ -98,6 +98,7 @@ def _blocked(snapshot: Snapshot, webhook: Webhook, probed: Probed) -> list[str]:
 
 def _unavailable(snapshot: Snapshot, webhook: Webhook, diagnosis: Diagnosis, probed: Probed) -> Finding:
     """Return the finding for a webhook that is down, with its effect on requests."""
+    reason = ""
     if blocked := _blocked(snapshot, webhook, probed):
         effect = f"It blocks {join_names(blocked, 6)}."
     elif webhook.kind == CONVERSION:
@@ -107,7 +108,7 @@ def _unavailable(snapshot: Snapshot, webhook: Webhook, diagnosis: Diagnosis, pro
             f"It fails closed for {join_names(each for rule in webhook.rules for each in rule.resources) or 'nothing'}."
         )
     else:
-        effect = FAILS_OPEN
+        reason, effect = FAILS_OPEN, "It fails open, so requests go through unchecked."
     return Finding(
         "webhook_unavailable",
         ERROR if blocked else WARNING,
@@ -117,6 +118,8 @@ def _unavailable(snapshot: Snapshot, webhook: Webhook, diagnosis: Diagnosis, pro
         diagnosis.grace,
         diagnosis.causes,
         undecided=not blocked and bool(_unpassed(webhook, probed, Match.MAYBE)),
+        reason=reason,
+        subjects=diagnosis.subjects,
     )
 
 

@@ -14,16 +14,16 @@ from ..._aws.arns import principal_key
 from ..._aws.errors import AwsBusy, AwsDenied, AwsError, AwsNotFound, AwsUnreachable
 from ..._aws.lookup import all_nodegroups, find_nodegroup, require_cluster
 from ..._aws.session import Aws
+from ..._aws.tag_lists import NODEGROUP_TAG
 from ..._core.cache import Cache
 from ..._core.parallel import parallel_map, start
 from ..._core.values import JsonView
 from ..._core.wait import AWS_POLL_SECONDS, Clock
-from ..._kube.containers import CRASH_LOOP
 from ..checks.pod_networks import SANDBOX_FAILURE
 from ..options import GateOptions
+from ..pod_faults import is_crashing
 from ..snapshot import AwsState, Snapshot, Stack
 from ..system import AWS_CNI
-from ..workloads import failure_of
 
 T = TypeVar("T")
 
@@ -89,7 +89,7 @@ class AwsReader:
         )
         degraded = [group for group in state.groups.values() if group["status"] == "DEGRADED"]
         state = replace(state, stale_entries=self._stale_entries(state, [*short, *degraded]))
-        if any(pod.owner_name == AWS_CNI and failure_of(pod, snapshot.now) == CRASH_LOOP for pod in snapshot.pods):
+        if any(pod.owner_name == AWS_CNI and is_crashing(pod, snapshot.now) for pod in snapshot.pods):
             policies = {
                 role: self._role_policies(role) for role in {group["nodeRole"] for group in state.groups.values()}
             }
@@ -275,6 +275,6 @@ class AwsReader:
                 "autoscaling", "DescribeAutoScalingGroups", "AutoScalingGroups", Filters=filters
             )
             keys = [({each["Key"] for each in group.get("Tags") or ()}, group["DesiredCapacity"]) for group in groups]
-            return sum(size for tags, size in keys if tag in tags and "eks:nodegroup-name" not in tags)
+            return sum(size for tags, size in keys if tag in tags and NODEGROUP_TAG not in tags)
 
         return self._optional("self-managed", _SLOW_SECONDS, read)

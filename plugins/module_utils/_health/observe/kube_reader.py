@@ -17,7 +17,7 @@ from ..._kube.aws_auth import RoleMappings, read_aws_auth
 from ..._kube.client import KubeClient
 from ..._kube.errors import KubeDenied, KubeError, KubeUnreachable
 from ..._kube.kinds import Kind
-from ..._kube.objects import Event, Namespace, Service
+from ..._kube.objects import Definition, Event, Namespace, Service
 from ..._kube.records import SYSTEM_NAMESPACE, Node, Pod, Workload
 from ..._kube.selectors import NodeTerm, parse_node_terms
 from ..._kube.webhooks import CONVERSION, MUTATING, VALIDATING, Webhook, parse_webhooks
@@ -84,13 +84,14 @@ class KubeReader:
             "namespaces": self._namespaces,
             "workloads": self._known_workloads,
             "pods": self._pending_pods,
-            "webhooks": lambda: self._webhooks(conversions=options is not None),
+            "webhooks": self._webhooks,
             "dns_service": self._dns_service,
             "mapped_roles": self._mapped_roles,
             "node_pools": self._node_pools,
         }
         if options:
             reads["listed"] = lambda: {kind: tuple(self._items(kind, parse)) for kind, parse in EXTRA_READS.items()}
+            reads["definitions"] = self._definitions
             reads["release"] = lambda: self._release(options)
         if options and not options.has_manifests:
             hosts = open_nodes(Snapshot(nodes=nodes), options)
@@ -98,6 +99,9 @@ class KubeReader:
             reads["default_class"] = lambda: default_class(self._items(kinds.STORAGE_CLASSES, dict))
         started = {name: start(read) for name, read in reads.items()}
         results = {name: future.result() for name, future in started.items()}
+        defined = results.get("definitions", ())
+        results["definitions"] = tuple(definition for definition, _webhooks in defined)
+        results["webhooks"] += tuple(each for _definition, webhooks in defined for each in webhooks)
         return Snapshot(now=time.time(), cluster_name=self._cluster_name, nodes=nodes, **results)
 
     def _items(self, kind: Kind, parse: Callable[[Json], T], namespace: str = "", **query: Any) -> list[T]:
@@ -127,15 +131,22 @@ class KubeReader:
             *(self._workloads("Deployment", labels=f"{key} in ({apps})") for key in (APP_LABEL, "app", "k8s-app")),
         )
 
-    def _webhooks(self, conversions: bool) -> tuple[Webhook, ...]:
+    def _webhooks(self) -> tuple[Webhook, ...]:
         def read(kind: str) -> list[Webhook]:
             return list(chain(*self._kube.items(kinds.BY_NAME[kind].path(), partial(parse_webhooks, kind))))
 
         found = [self._allowed(kinds.BY_NAME[kind].plural, partial(read, kind)) for kind in (MUTATING, VALIDATING)]
-        if conversions:
-            cached = partial(self._cache.get, CONVERSION, _DEFINITIONS_SECONDS, partial(read, CONVERSION))
-            found.append(self._allowed(kinds.DEFINITIONS.plural, cached))
         return tuple(webhook for webhooks in found for webhook in webhooks or ())
+
+    def _definitions(self) -> list[tuple[Definition, tuple[Webhook, ...]]]:
+        """Return each with its conversion webhook. They are streamed, as their schemas make a page of them large."""
+        read = partial(
+            self._kube.cached_items,
+            kinds.DEFINITIONS.path(),
+            lambda raw: (Definition.parse(raw), parse_webhooks(CONVERSION, raw)),
+        )
+        cached = partial(self._cache.get, CONVERSION, _DEFINITIONS_SECONDS, read)
+        return self._allowed(kinds.DEFINITIONS.plural, cached) or []
 
     def _dns_service(self) -> Service | None:
         labelled = self._items(kinds.SERVICES, dict, SYSTEM_NAMESPACE, labels=_DNS_LABEL)

@@ -7,16 +7,17 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from ..._aws.errors import AwsDenied
-from ..._aws.session import Aws, connect_aws
+from ..._aws.session import Aws
+from ..._aws.target import connect_aws
 from ..._core.cache import Cache
 from ..._core.context import Context
-from ..._core.errors import NodereadyError
+from ..._core.errors import InputError, NodereadyError
 from ..._core.findings import Finding
 from ..._core.parallel import start
 from ..._core.values import Json, text
 from ..._core.wait import AWS_POLL_SECONDS
 from ..._kube.client import KubeClient
-from ..._kube.connect import connect_eks
+from ..._kube.connect import connect_eks, require_same_cluster
 from ..._kube.errors import KubeBusy, KubeDenied, KubeUnreachable, KubeUntrusted
 from ..._kube.kubeconfig.connect import connect_kubeconfig
 from ..checks import access
@@ -42,7 +43,7 @@ class Observer:
     """Reads the cluster `name` through `aws`, the one that `kube` leads to, or one cluster through both.
 
     With `accept_limited`, a caller that may install gets a snapshot even if it is denied essential reads. With
-    `any_rights`, every caller does.
+    `any_rights`, every caller does. `namespace` is one that the caller is likely to be let into.
     """
 
     def __init__(
@@ -54,7 +55,9 @@ class Observer:
         *,
         accept_limited: bool = False,
         any_rights: bool = False,
+        namespace: str = "default",
     ) -> None:
+        self._namespace = namespace
         self.name, self._context, self._aws, self._kube = name, context, aws, kube
         self._cache = Cache(context.deadline.clock)
         self._answered = False
@@ -70,16 +73,23 @@ class Observer:
         name, kube = text(params.get("cluster_name")), None
         aws = connect_aws(params, context) if name else None
         if params.get("kubeconfig"):
+            if params.get("account") and not name:
+                raise InputError("A kubeconfig alone cannot be held to the stated account. Give cluster_name too.")
             kube = connect_kubeconfig(params["kubeconfig"], params.get("context"), context.deadline)
             name = name or params.get("context") or urlsplit(kube.server).netloc
         if not name:
             raise NodereadyError("Give cluster_name, kubeconfig or both, to say which cluster is meant.")
-        return cls(context, name, aws, kube, accept_limited=accept_limited, any_rights=any_rights)
+        if kube and not aws and context.reporter.target:
+            context.reporter.target(f"The cluster at {kube.server}")
+        namespace = text(params.get("namespace")) or (kube and kube.context_namespace) or "default"
+        return cls(context, name, aws, kube, accept_limited=accept_limited, any_rights=any_rights, namespace=namespace)
 
     def another(self, context: Context) -> Observer:
         """Return an observer of the same cluster for another thread, which shares only the connections."""
         kube = self._kube if self._own_kubeconfig else None
-        return Observer(context, self.name, self._aws, kube, accept_limited=self._accept_limited)
+        return Observer(
+            context, self.name, self._aws, kube, accept_limited=self._accept_limited, namespace=self._namespace
+        )
 
     @property
     def cluster(self) -> Json | None:
@@ -147,20 +157,15 @@ class Observer:
         return replace(snapshot, aws=aws_reader.add_causes(aws_state.result(), snapshot, other_compute=other_compute))
 
     def _connect(self, cluster: dict[str, Any]) -> None:
-        """Connect to the cluster's present endpoint. With a kubeconfig, only warn if that leads elsewhere."""
+        """Connect to the cluster's present endpoint. Raise InputError for a kubeconfig that leads elsewhere."""
         endpoint = cluster.get("endpoint"), cluster.get("certificateAuthority")
+        if self._aws is None or endpoint == self._endpoint:  # A cluster's CA can be rotated during a wait.
+            return
         if self._own_kubeconfig:
-            if self.kube.server.lower() != str(cluster.get("endpoint")).lower():
-                self._context.warn(
-                    f"The kubeconfig points at {self.kube.server}, but cluster {self.name} is at "
-                    f"{cluster.get('endpoint')}. Unless that is a tunnel, two different clusters are being judged."
-                )
-        elif self._aws and endpoint != self._endpoint:  # A cluster's CA can be rotated during a wait.
-            self._kube, self._reader, self._endpoint = (
-                connect_eks(self._aws, cluster, self._context.deadline),
-                None,
-                endpoint,
-            )
+            require_same_cluster(self.kube, cluster, self._namespace)
+        else:
+            self._kube, self._reader = connect_eks(self._aws, cluster, self._context.deadline), None
+        self._endpoint = endpoint
 
     def _read_kubernetes(self, options: GateOptions, cluster: dict[str, Any] | None, may_reuse: bool) -> Snapshot:
         try:

@@ -60,4 +60,5 @@ def _dry_run(kube: KubeClient, probe: Probe, path: str) -> Json:
     if not probe.patch:
         return kube.dry_run("POST", path, dict(probe.body), fieldValidation=validation)
     headers = {"Content-Type": f"application/{probe.patch}-patch+{'yaml' if probe.patch == 'apply' else 'json'}"}
-    return kube.dry_run("PATCH", path, dict(probe.body), headers, fieldManager="helm", fieldValidation=validation)
+    query = {"fieldManager": "helm", "fieldValidation": validation, "force": "true" if probe.force else ""}
+    return kube.dry_run("PATCH", path, dict(probe.body), headers, **query)

@@ -29,6 +29,8 @@ class Controller:
     policies: tuple[str, ...] = ()
     # Returns the statements of its inline policy.
     statements: Callable[[Scope], list[Json]] = _no_statements
+    # The key of its chart's values beneath which `serviceAccount` stands, or ''.
+    values_key: str = ""
 
 
 def _cluster_autoscaler(scope: Scope) -> list[Json]:
@@ -77,6 +79,13 @@ def _cert_manager(scope: Scope) -> list[Json]:
     ]
 
 
+def key_statements(arn: str) -> list[Json]:
+    """Return what the EBS driver needs of a customer's key that encrypts its volumes."""
+    uses = actions("kms", "Decrypt DescribeKey GenerateDataKeyWithoutPlaintext ReEncryptFrom ReEncryptTo")
+    for_aws = {"Bool": {"kms:GrantIsForAWSResource": "true"}}
+    return [allow("UseKey", uses, arn), allow("GrantKey", ["kms:CreateGrant"], arn, for_aws)]
+
+
 def _route53(scope: Scope, kind: str) -> str:
     return f"arn:{scope.partition}:route53:::{kind}/*"
 
@@ -95,13 +104,15 @@ def _fsx_csi(scope: Scope) -> list[Json]:
 
 CONTROLLERS: dict[str, Controller] = {
     "load_balancer_controller": Controller("kube-system", "aws-load-balancer-controller", (), load_balancer_controller),
-    "cluster_autoscaler": Controller("kube-system", "cluster-autoscaler", (), _cluster_autoscaler),
+    "cluster_autoscaler": Controller("kube-system", "cluster-autoscaler", (), _cluster_autoscaler, "rbac"),
     "external_dns": Controller("external-dns", "external-dns", (), _external_dns),
     "cert_manager": Controller("cert-manager", "cert-manager", (), _cert_manager),
     "karpenter": Controller("kube-system", "karpenter", (), karpenter),
-    "ebs_csi": Controller("kube-system", EBS_SERVICE_ACCOUNT, PRESETS["ebs_csi"].policies),
-    "efs_csi": Controller("kube-system", "efs-csi-controller-sa", ("service-role/AmazonEFSCSIDriverPolicy",)),
-    "fsx_csi": Controller("kube-system", "fsx-csi-controller-sa", (), _fsx_csi),
+    "ebs_csi": Controller("kube-system", EBS_SERVICE_ACCOUNT, PRESETS["ebs_csi"].policies, values_key="controller"),
+    "efs_csi": Controller(
+        "kube-system", "efs-csi-controller-sa", ("service-role/AmazonEFSCSIDriverPolicy",), values_key="controller"
+    ),
+    "fsx_csi": Controller("kube-system", "fsx-csi-controller-sa", (), _fsx_csi, "controller"),
     "cloudwatch": Controller("amazon-cloudwatch", "cloudwatch-agent", ("CloudWatchAgentServerPolicy",)),
     "xray": Controller("", "", ("AWSXRayDaemonWriteAccess",)),
     "image_builder": Controller("", "", ("AmazonEC2ContainerRegistryPowerUser",)),

@@ -54,6 +54,9 @@ def load_balancer_controller(scope: Scope) -> list[Json]:
     tagged = [scope.arn(_ELB, "loadbalancer/*"), target_groups]
     creations = actions(_ELB, "CreateLoadBalancer CreateTargetGroup")
     tagging = actions(_ELB, "AddTags RemoveTags")
+    # For what need have no tag: anything but what has another cluster's.
+    ours = {f"aws:ResourceTag/{tag}": scope.cluster for tag in (_TAG, "aws:eks:cluster-name")}
+    not_others = {"StringEqualsIfExists": ours}
     return [
         allow("Read", _READS),
         service_linked_roles(_ELB),
@@ -68,15 +71,15 @@ def load_balancer_controller(scope: Scope) -> list[Json]:
             {**owned, "Null": {f"aws:RequestTag/{_TAG}": "true"}},
         ),
         # Listeners and rules have no tags when the feature gate ListenerRulesTagging is off.
-        allow("Listeners", _LISTENERS, when=scope.in_region),
-        allow("TagListeners", tagging, [scope.arn(_ELB, "listener/*"), scope.arn(_ELB, "listener-rule/*")]),
+        allow("Listeners", _LISTENERS, when=scope.in_region | not_others),
+        allow("TagListeners", tagging, [scope.arn(_ELB, "listener/*"), scope.arn(_ELB, "listener-rule/*")], not_others),
         # A TargetGroupBinding may name a target group that someone else made.
-        allow("Targets", actions(_ELB, "DeregisterTargets RegisterTargets"), target_groups),
+        allow("Targets", actions(_ELB, "DeregisterTargets RegisterTargets"), target_groups, not_others),
         # It opens the groups of nodes and pods, which need have no tag. A creation is also judged on the VPC.
         allow(
             "SecurityGroups",
             actions("ec2", "AuthorizeSecurityGroupIngress CreateSecurityGroup RevokeSecurityGroupIngress"),
-            when=scope.in_region,
+            when=scope.in_region | not_others,
         ),
         allow(
             "TagNewSecurityGroups",

@@ -31,7 +31,10 @@ _MOST_PER_CALL = 500
 
 
 class NodeEntryResource(Resource[Json]):
-    """Converges the node role's access entry. Without `tags`, it is wanted absent."""
+    """Converges the node role's access entry. Without `tags`, it is wanted absent.
+
+    It is apart from eks_access_entry's resource, so that the policy for identities needs no right to grant access.
+    """
 
     def __init__(self, view: ClusterView, role_arn: str, tags: Mapping[str, str] | None, *, new_role: bool) -> None:
         self.subject, self.present = f"access entry of {role_arn}", tags is not None

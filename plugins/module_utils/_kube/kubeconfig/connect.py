@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from urllib.parse import unquote, urlsplit
 
 from ..._core.errors import InputError
+from ..._core.secrets import remember_within
 from ..._core.text import join_names
 from ..._core.wait import Deadline
 from ..._core.yaml_reader import YamlError
@@ -17,7 +18,6 @@ from .entry import Entry, read_bounded
 from .parser import SECTIONS, parse_kubeconfig
 from .rules import cluster_faults, server_url, user_faults, uses_tls
 from .schema import load_faults
-from .secrets import remember_credentials
 from .source import Form, form_of, listed_files
 
 _REMEDIES = {
@@ -70,7 +70,7 @@ def _refuse(subject: str, faults: Iterator[str]) -> None:
 def _read(source: object) -> list[Entry]:
     """Return the kubeconfigs that `source` names or holds. Raise InputError if it is mangled or empty."""
     if isinstance(source, Mapping):
-        remember_credentials(source)
+        remember_within(source)
         _refuse("The kubeconfig", load_faults(source))
         return [Entry(source)]
     if not isinstance(source, str):
@@ -111,7 +111,7 @@ def _named(files: Sequence[Entry], section: str, name: str | None, *, required: 
     """Return the entry of that name from the first file that has one. One that is not required may be missing."""
     key = SECTIONS[section]
     entries = {
-        each.get("name") or "": Entry(each.get(key) or {}, file.file)
+        each.get("name") or "": Entry(each.get(key) or {}, file.file, each.get("name") or "")
         for file in reversed(files)
         for each in file.content.get(section) or ()
         if each

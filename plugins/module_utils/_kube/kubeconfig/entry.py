@@ -24,6 +24,7 @@ class Entry:
 
     content: JsonView = field(repr=False)
     file: str = ""
+    name: str = ""
 
     def path(self, name: str) -> str:
         """Return the absolute path for one in the entry, which starts at the file's folder."""

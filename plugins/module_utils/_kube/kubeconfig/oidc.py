@@ -6,15 +6,20 @@ import base64
 import json
 import os
 import time
+from contextlib import nullcontext, suppress
+from pathlib import Path
 from typing import Any
 from urllib.parse import quote_plus, urlencode, urlsplit
 
 from ..._core.errors import ServiceError
+from ..._core.files import locked, replace_file
 from ..._core.secrets import remember
 from ..._core.values import Json
 from ..._core.wait import Deadline
+from ..._core.yaml_reader import YamlError
 from ..transport import Endpoint, Transport, basic_login
-from .entry import CredentialsError, Entry
+from .entry import CredentialsError, Entry, read_bounded
+from .parser import parse_kubeconfig
 
 _MARGIN_SECONDS = 10
 _REQUEST_SECONDS = 15.0
@@ -24,17 +29,35 @@ class OidcLogin:
     """Holds one user's tokens."""
 
     def __init__(self, user: Entry) -> None:
-        self._file = user.file
+        self._file, self._name = user.file, user.name
         self._settings: Json = {key: value or "" for key, value in user.content["auth-provider"]["config"].items()}
 
     def token(self, deadline: Deadline) -> str:
         """Return an id-token that has not expired. Raise CredentialsError."""
-        token = self._settings.get("id-token")
-        if not token or _expiry(token) < time.time() + _MARGIN_SECONDS:
-            self._refresh(deadline)
+        if self._has_expired:
+            file = Path(os.path.realpath(self._file))
+            # A refresh-token may be good for one use, so tasks side by side take turns.
+            with locked(file.parent, deadline) if self._file else nullcontext():
+                self._settings |= self._stored_settings(file) if self._file else {}
+                if self._has_expired:
+                    self._refresh(file, deadline)
         return str(self._settings["id-token"])
 
-    def _refresh(self, deadline: Deadline) -> None:
+    @property
+    def _has_expired(self) -> bool:
+        token = self._settings.get("id-token")
+        return not token or _expiry(token) < time.time() + _MARGIN_SECONDS
+
+    def _stored_settings(self, file: Path) -> Json:
+        """Return this user's tokens as the file has them now, which another task may have renewed."""
+        with suppress(OSError, YamlError, KeyError, TypeError):
+            for each in parse_kubeconfig(read_bounded(file))["users"]:
+                if each["name"] == self._name:
+                    stored = each["user"]["auth-provider"]["config"]
+                    return {key: stored[key] for key in ("id-token", "refresh-token") if stored.get(key)}
+        return {}
+
+    def _refresh(self, file: Path, deadline: Deadline) -> None:
         settings = self._settings
         if not (spent := settings.get("refresh-token")):
             raise CredentialsError("its auth-provider has no id-token that is still valid, and no refresh-token")
@@ -49,7 +72,7 @@ class OidcLogin:
         if not isinstance(answer.get("id_token"), str):
             raise CredentialsError("its id-token has expired, and the OIDC provider did not renew it. Log in again")
         settings.update({"id-token": answer["id_token"], "refresh-token": str(answer.get("refresh_token") or spent)})
-        if settings["refresh-token"] != spent and not self._store(spent, settings["refresh-token"]):
+        if settings["refresh-token"] != spent and not self._store(file, spent, settings["refresh-token"]):
             raise CredentialsError(
                 "the OIDC provider replaced the refresh-token, and the new one cannot be stored for helm. "
                 "Log in again, and give the kubeconfig as a file that can be written"
@@ -74,19 +97,13 @@ class OidcLogin:
             raise CredentialsError("its id-token has expired, and the OIDC provider gives no usable answer") from None
         return answer if isinstance(answer, dict) else {}
 
-    def _store(self, spent: str, fresh: str) -> bool:
+    def _store(self, file: Path, spent: str, fresh: str) -> bool:
         """Put a new refresh-token in place of the old one, as client-go does, since helm could not use that again."""
-        try:
-            with open(self._file, "r+b") as file:
-                content = file.read()
-                if spent.encode() not in content:
-                    return False
-                file.seek(0, os.SEEK_SET)
-                file.write(content.replace(spent.encode(), fresh.encode()))
-                file.truncate()
-        except OSError:
-            return False
-        return True
+        with suppress(OSError):
+            if self._file and spent.encode() in (content := file.read_bytes()):
+                replace_file(file, content.replace(spent.encode(), fresh.encode()))
+                return True
+        return False
 
 
 def _expiry(token: str) -> float:

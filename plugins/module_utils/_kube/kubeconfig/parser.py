@@ -7,8 +7,8 @@ from itertools import islice
 from typing import Any
 
 from ..._core.limits import MOST_KUBECONFIG_BYTES
+from ..._core.secrets import remember_within
 from ..._core.yaml_reader import NotYaml, YamlError, check_depth, documents
-from .secrets import remember_credentials
 
 SECTIONS = {"clusters": "cluster", "contexts": "context", "users": "user"}
 
@@ -34,7 +34,7 @@ def parse_kubeconfig(content: str | bytes, *, for_rewrite: bool = False) -> dict
     document = found[0] if found else {}
     if not isinstance(document, dict):
         raise YamlError("is not a mapping")
-    remember_credentials(document)
+    remember_within(document)
     return document
 
 

@@ -35,7 +35,7 @@ def form_of(source: str) -> Form:
         return Form.PATH
     if _is_base64(source):
         return Form.BASE64
-    if source.startswith("{") or re.search(r"[\0\r\n]", source):
+    if source.startswith(("{", "[")) or re.search(r"[\0\r\n]", source):
         return Form.TEXT
     if _KEYS.search(source):
         return Form.ONE_LINE

@@ -3,21 +3,22 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
+from ..._aws.held_sizes import SIZES_TAG, STOPPED_SIZES, is_stopped, own_sizes, remembered_sizes, sizes_text
 from ..._aws.results import as_result
 from ..._aws.rollbacks import why_no_way_back
 from ..._core.errors import InputError
 from ..._core.steps import Step
-from ..._core.tags import MapChange, map_change
+from ..._core.tags import MOST_TAGS, MapChange, count_tags, map_change
 from ..._core.text import counted
 from ..._core.values import Json, minor, snake
 from ..._kube.selectors import live_taints
 from ..spec.images import CUSTOM, is_older_release
 from ..spec.labels_taints import for_eks, taint_change
 from ..spec.launch_templates import LaunchTemplate
-from ..spec.nodegroup import NodegroupSpec
+from ..spec.nodegroup import Hold, NodegroupSpec
 from ..spec.scaling import desired_size
 from ..spec.settings import SETTINGS
 from ..template.contents import SETTINGS_MEMBER
@@ -30,6 +31,7 @@ _FIXED_BY_A_ROLL = "Ec2LaunchTemplateVersionMismatch"
 
 # A member of UpdateNodegroupConfig: its name, what is sent, what the group then has, and the lines that say so.
 _Change = tuple[str, Any, Any, list[str]]
+_Planner = Callable[[NodegroupSpec, Json], Step | None]
 
 
 def plan_update(
@@ -47,10 +49,20 @@ def plan_update(
         return _roll(spec, group, draft.template if draft else template, draft)
 
     # The second _configure removes a taint whose key the first one added with another effect.
-    updates: list[Callable[[NodegroupSpec, Json], Step | None]] = [_configure, _configure]
-    updates.insert(0 if _needs_roll_first(live) else len(updates), roll)
+    updates: list[_Planner] = [_configure, _configure]
+    # A stopped group has no node to replace yet.
+    updates.insert(0 if _needs_roll_first(live) or is_stopped(live) else len(updates), roll)
+    return _chained(spec, live, (_untag, _tag, *updates, _forget_sizes))
+
+
+def plan_hold(spec: NodegroupSpec, live: Json) -> GroupPlan:
+    """Return the steps that hold the group at the sizes of `spec.hold`. Its own are remembered first."""
+    return _chained(spec, live, (_remember_sizes, _hold_sizes))
+
+
+def _chained(spec: NodegroupSpec, live: Json, planners: Iterable[_Planner]) -> GroupPlan:
     steps, group = [], live
-    for planner in (_untag, _tag, *updates):
+    for planner in planners:
         step = planner(spec, group)
         if step and step.after:
             steps.append(step)
@@ -77,6 +89,39 @@ def _tag(spec: NodegroupSpec, live: Json) -> Step | None:
     return Step(TAG, {"tags": change.put}, tuple(_map_lines("tag", change)), after) if change else None
 
 
+def _remember_sizes(spec: NodegroupSpec, live: Json) -> Step | None:
+    own, held = own_sizes(live), _held(spec, live)
+    sizes = {**remembered_sizes(live), **{name: own[name] for name in held}}
+    if sizes == remembered_sizes(live) or (spec.hold is Hold.CAPPED and held["maxSize"] == own["maxSize"]):
+        return None
+    if spec.hold is Hold.STOPPED and count_tags({*(live.get("tags") or ()), SIZES_TAG}) > MOST_TAGS:
+        raise InputError(
+            f"Node group {spec.name} has {MOST_TAGS} tags, and a stop needs one for its sizes: remove one."
+        )
+    tag, said = {SIZES_TAG: sizes_text(sizes)}, ", ".join(f"{snake(name)} {own[name]}" for name in held)
+    return Step(TAG, {"tags": tag}, (f"remember {said}",), {**live, "tags": {**(live.get("tags") or {}), **tag}})
+
+
+def _hold_sizes(spec: NodegroupSpec, live: Json) -> Step | None:
+    """All held sizes are sent, since an autoscaler may raise one before the update arrives."""
+    old, held = live["scalingConfig"], _held(spec, live)
+    for member, _sent, result, lines in _resized(old, {**old, **held}):
+        return Step(CONFIGURE, {member: held}, tuple(lines), {**live, member: result})
+    return None
+
+
+def _held(spec: NodegroupSpec, live: Json) -> dict[str, int]:
+    return STOPPED_SIZES if spec.hold is Hold.STOPPED else {"maxSize": max(1, desired_size(live))}
+
+
+def _forget_sizes(spec: NodegroupSpec, live: Json) -> Step | None:
+    """Last, so that a run which is killed before leaves the sizes to the next."""
+    tags = dict(live.get("tags") or {})
+    if tags.pop(SIZES_TAG, None) is None:
+        return None
+    return Step(UNTAG, {"tagKeys": [SIZES_TAG]}, ("forget the remembered sizes",), {**live, "tags": tags})
+
+
 def _configure(spec: NodegroupSpec, live: Json) -> Step | None:
     request, after, lines = {}, dict(live), []
     for changes in (_sizes, _labels, _taints, _settings):
@@ -88,8 +133,10 @@ def _configure(spec: NodegroupSpec, live: Json) -> Step | None:
 
 def _sizes(spec: NodegroupSpec, live: Json) -> Iterator[_Change]:
     """Only sizes that change are sent, so that an autoscaler's latest decision is not overwritten."""
-    old = live["scalingConfig"]
-    new = spec.scaling.applied_to(old)
+    return _resized(live["scalingConfig"], spec.scaling.applied_to(own_sizes(live)))
+
+
+def _resized(old: Mapping[str, int], new: Mapping[str, int]) -> Iterator[_Change]:
     changed = {name: size for name, size in new.items() if size != old[name]}
     if changed:
         surplus = old["desiredSize"] - new["desiredSize"]
@@ -127,16 +174,21 @@ def _settings(spec: NodegroupSpec, live: Json) -> Iterator[_Change]:
             yield setting.member, sent, sent, lines
 
 
-def _roll(spec: NodegroupSpec, live: Json, template: LaunchTemplate | None, draft: Draft | None) -> Step | None:
-    _refuse_impossible_version(spec, live)
-    current = live.get("launchTemplate") or {}
+def roll_reasons(spec: NodegroupSpec, live: Json, template: LaunchTemplate | None, draft: Draft | None) -> list[str]:
+    """Return a phrase for each change that takes new nodes."""
+    used = live.get("launchTemplate") or {}
     moves = {
         "Kubernetes": (live.get("version"), spec.version),
         "AMI release": (live.get("releaseVersion"), spec.release_version),
-        "launch template version": (current.get("version"), None if draft else template and template.version),
+        "launch template version": (used.get("version"), None if draft else template and template.version),
     }
     said = [f"{what} from {old} to {new}" for what, (old, new) in moves.items() if new and new != old]
-    said += [f"the launch template ({', '.join(draft.changes)})"] if draft else []
+    return said + ([f"the launch template ({', '.join(draft.changes)})"] if draft else [])
+
+
+def _roll(spec: NodegroupSpec, live: Json, template: LaunchTemplate | None, draft: Draft | None) -> Step | None:
+    _refuse_impossible_version(spec, live)
+    current, said = live.get("launchTemplate") or {}, roll_reasons(spec, live, template, draft)
     if not said:
         return None
     request = _image_request(spec, live)
@@ -176,7 +228,7 @@ def _refuse_impossible_version(spec: NodegroupSpec, live: Mapping[str, Any]) -> 
     elif is_older_release(spec.release_version or "", live.get("releaseVersion", "")):
         raise InputError(
             f"Node group {spec.name} runs release {live['releaseVersion']}, and EKS cannot take it back to "
-            f"{spec.release_version}, so nothing was changed. A new group with 'replaces' can have it."
+            f"{spec.release_version}, so nothing was changed. With 'roll: blue_green', a new group takes it."
         )
 
 

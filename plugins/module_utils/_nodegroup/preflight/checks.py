@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from ..._aws.errors import AwsDenied, AwsError
 from ..._aws.routes import Routing
+from ..._aws.vcpus import is_standard
 from ..._core.checks import Checks
 from ..._core.errors import ServiceError
 from ..._core.findings import ERROR, PERMANENT, WARNING, Finding
@@ -26,7 +27,7 @@ from ..plan.steps import CREATE, ROLL, GroupPlan
 from ..scope import Scope
 from ..spec.images import CUSTOM, Machine
 from ..spec.launch_templates import LaunchTemplate, LaunchTemplateRef
-from ..spec.nodegroup import NodegroupSpec, role_name
+from ..spec.nodegroup import NodegroupSpec, role_name, same_role
 from ..spec.scaling import desired_size
 from ..template.contents import SETTINGS_MEMBER, TemplateContents
 from .cni import missing_cni
@@ -50,7 +51,9 @@ from .own_template import (
     check_security_groups,
     security_groups_of,
 )
+from .release import check_release
 from .role import CNI_POLICY, check_policies, check_trust, missing_role
+from .supply import check_max_pods, check_offerings, check_vcpus
 from .template import check_template
 from .vpc import check_dns, check_gateways
 
@@ -83,12 +86,15 @@ class Preflight:
         self._lenient = lenient
 
     def before_creating(self) -> Checks:
-        """Return the checks of a new group: labels, image, plan, role, network, launch template, SSH access and CNI."""
+        """Return the checks of a new group: labels, image, supply, role, network, launch template, SSH and CNI."""
         return {
             "labels": lambda: self._labels(self._group.get("labels") or ()),
             "image": self._image,
+            **self._release(),
             "free_plan": lambda: check_free_plan(self._instance_types(), self._scope.account.free_plan_types()),
             "size": lambda: check_size(self._instance_types()),
+            "vcpu_quota": self._vcpus,
+            "zones": self._offerings,
             "node_role": self._node_role,
             "access_entry": self._access_entry,
             "subnets": self._subnets,
@@ -110,8 +116,15 @@ class Preflight:
             "health": lambda: check_rollable(self._plan.before or {}),
             "labels": lambda: self._labels(labels),
             "image": self._image,
+            **self._release(),
             "launch_template": self._launch_template,
         }
+
+    def _release(self) -> Checks:
+        release, ami_type = self._spec.release_version, self._group.get("amiType")
+        if not (release and ami_type and (version := self._group.get("version") or self._scope.cluster["version"])):
+            return {}
+        return {"release": lambda: check_release(self._scope.account, ami_type, version, release)}
 
     def of_own_template(self, contents: TemplateContents) -> Checks:
         """Return the checks of what a new version of the group's own template refers to."""
@@ -126,20 +139,67 @@ class Preflight:
             checks["security_groups"] = lambda: check_security_groups(contents, account.security_groups(groups), vpc_id)
         if key:
             checks["volume_key"] = lambda: self._volume_key(key)
+        elif contents.volume.get("Encrypted") and self._plan.does(CREATE):
+            checks["volume_key"] = lambda: self._volume_key(account.default_volume_key())
+        if most := contents.kubelet.get("maxPods"):
+            checks["max_pods"] = lambda: self._max_pods(int(most))
         if not self._plan.does(CREATE):
             checks["remote_access"] = self._remote_access
         return checks
 
     def losses(self, replaced: Json) -> Iterator[Finding]:
-        """Warn of the settings that the replaced group has and the new one will not."""
+        """Find the settings that the replaced group has and the new one will not."""
         used, template = replaced.get("launchTemplate") or {}, None
         # Unread, the template is still named as lost.
         with suppress(AwsDenied):
             ref = LaunchTemplateRef.parse(used)
             template = self._scope.account.template(ref) if ref else None
-        return settings_lost(replaced, template, self._group, self._template)
+        spec = self._spec
+        listed = [
+            name
+            for name in ("labels", "taints", "tags")
+            if getattr(spec, name) is not None and getattr(spec, f"purge_{name}")
+        ]
+        scaling_group = None
+        with suppress(AwsDenied):
+            scaling_group = self._scope.account.scaling_group(replaced)
+        return settings_lost({**replaced, "scalingGroup": scaling_group}, template, self._group, self._template, listed)
 
-    def _volume_key(self, name: str) -> Iterator[Finding]:
+    def _vcpus(self) -> Iterable[Finding]:
+        names, size = self._instance_types(), desired_size(self._group)
+        if (
+            not (size and names and all(map(is_standard, names)))
+            or self._group.get("capacityType", "ON_DEMAND") != "ON_DEMAND"
+        ):
+            return ()
+        least = min(each.cpus for each in machines_of(self._scope, names))
+        return check_vcpus(*self._scope.account.vcpus_after(self._spec.name, size * least))
+
+    def _offerings(self) -> Iterable[Finding]:
+        account, expected, names = self._scope.account, self._scope.expected, self._instance_types()
+        if ids := self._group.get("subnets"):
+            zones = sorted({each["AvailabilityZone"] for each in account.subnets(ids)})
+        else:
+            zones = [each for each in (expected.zones if expected else ()) if each in (self._spec.zones or [each])]
+        return check_offerings(names, zones, account.offerings(zones, names)) if zones and names else ()
+
+    def _max_pods(self, most: int) -> Iterable[Finding]:
+        """Only the VPC CNI, with IPv4 and without prefixes, takes one address of an interface for each pod."""
+        scope = self._scope
+        if not scope.exists or scope.cluster.get("kubernetesNetworkConfig", {}).get("ipFamily") == "ipv6":
+            return ()  # The role's group is checked again once its cluster and the CNI are there.
+        if reason := scope.watch.unreachable():
+            raise KubeUnreachable(reason)
+        cni = scope.watch.kube.find(kinds.DAEMON_SETS.path(SYSTEM_NAMESPACE, "aws-node"))
+        containers = cni["spec"]["template"]["spec"]["containers"] if cni else ()
+        settings = {each["name"]: each.get("value") for container in containers for each in container.get("env") or ()}
+        if not cni or settings.get("ENABLE_PREFIX_DELEGATION") == "true":
+            return ()
+        return check_max_pods(most, machines_of(scope, self._instance_types()))
+
+    def _volume_key(self, name: str | None) -> Iterator[Finding]:
+        if name is None:
+            return
         key = self._scope.account.key(name)
         yield from check_key(name, key, self._scope.aws.region)
         if key and key.get("KeyManager") != "AWS":
@@ -166,8 +226,8 @@ class Preflight:
         return launched_types(self._group.get("instanceTypes"), self._template, "launchTemplate" in self._group)
 
     def _node_role(self) -> Iterator[Finding]:
-        name, assumed = role_name(self._group["nodeRole"]), self._scope.assumed
-        if assumed and assumed.makes(self._group["nodeRole"]):
+        name, expected = role_name(self._group["nodeRole"]), self._scope.expected
+        if expected and any(same_role(self._group["nodeRole"], each) for each in expected.roles):
             return
         role = self._scope.account.role(name)
         if role is None:
@@ -197,8 +257,8 @@ class Preflight:
 
     def _cni_uses_node_role(self) -> bool:
         scope = self._scope
-        if scope.assumed and (scope.assumed.cni == "own_role" or not scope.exists):
-            return scope.assumed.cni == "node_role"
+        if scope.expected and (scope.expected.cni == "own_role" or not scope.exists):
+            return scope.expected.cni == "node_role"
         try:
             if not scope.watch.unreachable():
                 account = scope.watch.kube.find(kinds.SERVICE_ACCOUNTS.path(SYSTEM_NAMESPACE, "aws-node"))
@@ -268,7 +328,7 @@ class Preflight:
 
     def _cni(self) -> Iterable[Finding]:
         scope = self._scope
-        if scope.assumed and scope.assumed.cni:
+        if scope.expected and scope.expected.cni:
             return ()
         if not scope.exists:
             return [missing_cni(scope.name, [], desired_size(self._group))]

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
-from ..._core.findings import PERMANENT, WARNING, Finding
+from ..._core.findings import ERROR, PERMANENT, Finding
 from ..._core.tags import OWNED_PREFIXES
 from ..._core.text import join_names
 from ..._core.values import JsonView
@@ -15,9 +15,10 @@ from ..template.contents import SETTINGS_MEMBER
 
 CODES = {
     "settings_lost": """
-        Warning. The group that is replaced has something that the new one will not: a launch template and its
-        encryption, labels, taints, tags, a larger disk, SSH access, Spot capacity, node repair or a warm pool. State it
-        for the new group.
+        Error. The group that is replaced has something that the new one will not: a launch template and its
+        encryption, labels, taints, tags, a larger disk, SSH access, Spot capacity, node repair, a warm pool, or load
+        balancers that are attached to its Auto Scaling group. State it for the new group, or ignore this code. Labels,
+        taints and tags that the task lists in full are not compared.
     """,
 }
 
@@ -25,20 +26,29 @@ _SETTINGS = {"nodeRepairConfig": "node repair", "warmPoolConfig": "the warm pool
 
 
 def settings_lost(
-    old: JsonView, old_template: LaunchTemplate | None, new: JsonView, new_template: LaunchTemplate | None
+    old: JsonView,
+    old_template: LaunchTemplate | None,
+    new: JsonView,
+    new_template: LaunchTemplate | None,
+    listed: Collection[str] = (),
 ) -> Iterator[Finding]:
-    """Yield one warning that lists what group `old` has and group `new` lacks, if there is anything.
+    """Yield one error that lists what group `old` has and group `new` lacks, if there is anything.
 
-    A template is None where the group has none, and also where it could not be read.
+    A template is None where the group has none, and also where it could not be read. `listed` names those of
+    labels, taints and tags that the task states in full. `old` has its Auto Scaling group as `scalingGroup`.
     """
-    lost = [*_of_template(old, old_template, new, new_template), *_of_group(old, new)]
+    lost = [
+        *_of_template(old, old_template, new, new_template),
+        *_of_group({key: value for key, value in old.items() if key not in listed}, new),
+    ]
     if lost:
         yield Finding(
             "settings_lost",
-            WARNING,
+            ERROR,
             group_ref(old["nodegroupName"]),
             f"Node group {new['nodegroupName']} will not have what this one has: {'; '.join(lost)}.",
-            "State them for the new group, which takes only the role, subnets and sizes from the old one.",
+            "State them for the new group, which takes only the role, subnets and sizes from the old one. To do "
+            "without them, ignore settings_lost.",
             PERMANENT,
         )
 
@@ -92,6 +102,9 @@ def _of_group(old: JsonView, new: JsonView) -> Iterator[str]:
             yield "SSH access"
     if old.get("capacityType", "ON_DEMAND") != "ON_DEMAND" and not new.get("capacityType"):
         yield f"{old['capacityType']} capacity"
+    scaling_group = old.get("scalingGroup") or {}
+    if attached := [*scaling_group.get("LoadBalancerNames", ()), *scaling_group.get("TargetGroupARNs", ())]:
+        yield f"its Auto Scaling group's place in {join_names(attached)}"
     for member, name in _SETTINGS.items():
         if (old.get(member) or {}).get("enabled") and member not in new:
             yield name

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from ..._aws.kms import key_fault
 from ..._core.findings import ERROR, PERMANENT, WARNING, Finding
 from ..._core.text import join_names
 from ..._core.values import Json
@@ -18,8 +19,9 @@ CODES = {
         one of another VPC.
     """,
     "volume_key_unusable": """
-        Error. `root_volume.kms_key_id` names no enabled symmetric key of this region. A warning if the key's policy
-        does not name Auto Scaling's service-linked role: without a grant, instances then end as soon as they launch.
+        Error. `root_volume.kms_key_id`, or else the account's default key for EBS, is no enabled symmetric key of this
+        region. A warning if the key's policy does not name Auto Scaling's service-linked role: without a grant,
+        instances then end as soon as they launch.
     """,
     "metadata_options_unusable": """
         Error. Nodes cannot join with the metadata endpoint disabled. A warning for `instance_metadata_tags`, with which
@@ -73,15 +75,8 @@ def security_groups_of(contents: TemplateContents) -> list[str]:
 
 def check_key(name: str, key: Json | None, region: str) -> Iterator[Finding]:
     """Report a KMS key with which EBS cannot encrypt."""
-    if key is None or f":{region}:" not in key["Arn"]:
-        message = f"KMS has no such key in {region}."
-    elif key.get("KeyState") != "Enabled":
-        message = f"The key is {key.get('KeyState')}."
-    elif key.get("KeySpec", "SYMMETRIC_DEFAULT") != "SYMMETRIC_DEFAULT":
-        message = f"The key is {key['KeySpec']}, but EBS needs a symmetric one."
-    else:
-        return
-    yield Finding("volume_key_unusable", ERROR, f"Key/{name}", message, "Name an enabled symmetric key.", PERMANENT)
+    if fault := key_fault(key, region):
+        yield Finding("volume_key_unusable", ERROR, f"Key/{name}", fault, "Name an enabled symmetric key.", PERMANENT)
 
 
 def check_key_policy(name: str, policy: str) -> Iterator[Finding]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any
 
+from ..._aws.policies import lets_assume, listed
 from ..._core.findings import ERROR, PERMANENT, WARNING, Finding
 from ..._core.text import join_names
 
@@ -66,7 +67,7 @@ def missing_role(name: str) -> Finding:
 
 def check_trust(name: str, trust_policy: Mapping[str, Any]) -> Iterator[Finding]:
     """Yield an error unless the trust policy lets EC2 assume the role."""
-    if not any(map(_lets_ec2_assume, _listed(trust_policy.get("Statement")))):
+    if not lets_assume(listed(trust_policy.get("Statement")), "ec2"):
         yield Finding(
             "node_role_untrusted",
             ERROR,
@@ -95,19 +96,3 @@ def check_policies(name: str, policies: RolePolicies, *, cni_needs_role: bool) -
         f"Attach {join_names(lacking)}{'' if bare else ', unless other policies grant the same'}.",
         PERMANENT,
     )
-
-
-def _lets_ec2_assume(statement: Mapping[str, Any]) -> bool:
-    principal = statement.get("Principal") or {}
-    services = _listed(principal.get("Service")) if isinstance(principal, Mapping) else [principal]
-    actions = _listed(statement.get("Action"))
-    return (
-        statement.get("Effect") == "Allow"
-        and any(service == "*" or service.startswith("ec2.") for service in services)
-        and ("NotAction" in statement or any(fnmatchcase("sts:assumerole", action.lower()) for action in actions))
-    )
-
-
-def _listed(value: Any) -> list[Any]:
-    """IAM lets a single item stand for a list of one."""
-    return value if isinstance(value, list) else [] if value is None else [value]

@@ -1,26 +1,30 @@
-"""Cordons a group's nodes and evicts their pods, a node at a time and only as fast as the workloads recover."""
+"""Cordons a group's nodes and moves their pods. Those that pause go a node at a time, as fast as they recover."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import partial
+from itertools import groupby
 
 from ..._core.context import Context
-from ..._core.errors import NodereadyError, TransientError, WaitTimeout
+from ..._core.errors import NodereadyError, WaitTimeout
 from ..._core.findings import ERROR, Finding
 from ..._core.parallel import parallel_map
-from ..._core.text import join_names, sentence
+from ..._core.text import join_names
 from ..._core.wait import Pending
-from ..._kube import kinds
-from ..._kube.errors import KubeError
 from ..._kube.records import Node, Pod
 from ..spec.nodegroup import DrainRules
-from .cordons import cordon, patch_node
+from .balancers import Balancers
 from .evictable import EvictablePod, returned, undrainable
 from .group_pods import GroupPods
+from .marks import CORDON, KEPT, patch_node, put
+from .move_reader import MoveReader
+from .moves import Move
+from .pod_writes import evict
 from .ready_counts import WorkloadStatus, daemons_lost, recorded_counts, recording_patch
 from .recovery import Recovery, RecoveryWait
+from .surge import Surge
 
 _REMEDY = (
     "Remove the cause, in the workload or the new nodes, and run the task again. To send a pod back, cordon the new "
@@ -35,6 +39,8 @@ class DrainOptions:
     rules: DrainRules
     # Whether the user has chosen to ignore a finding.
     accepted: Callable[[Finding], bool]
+    moves: MoveReader
+    balancers: Balancers
     # The nodes that are meant to take over.
     new_nodes: Collection[Node] = ()
     # Workloads that were accepted as having no room.
@@ -51,6 +57,7 @@ class Drain:
         self._kube, self._group = group_pods.kube, group_pods.group
         headline = f"The drain of node group {self._group} was stopped, as a workload lacks Ready pods."
         self._wait = RecoveryWait(context, recovery, options.rules.timeout, headline, _REMEDY)
+        self._surge = Surge(context, group_pods, recovery, options.balancers, options.rules.timeout)
         self._watched: set[str] = set()
         self._moved: set[str] = set()
         self._records: dict[str, dict[str, int]] = {}
@@ -78,21 +85,51 @@ class Drain:
         self._await_recovery(self._watched)
 
     def empty(self) -> None:
-        """Cordon and evict until one read finds all the group's nodes cordoned and empty, and all workloads Ready."""
+        """Move pods until one read finds all the group's nodes cordoned and empty, and all workloads Ready.
+
+        Those that move with no gap go first, so that a fault of the new nodes shows before any workload has paused.
+        """
         while True:
+            opened = put(self._group_pods, CORDON)
+            self.changed |= bool([*opened, *put(self._group_pods, KEPT)])
+            self._surge.move(self._surging_pods)
             nodes = self._group_pods.nodes()
-            opened = [node for node in nodes if not node.cordoned]
-            cordon(self._kube, opened)
-            self.changed |= bool(opened)
+            self._options.balancers.leave([node.name for node in nodes])
             evictables = self._evictables(nodes)
             occupied = [node for node in nodes if _holding_up(node, evictables)]
-            if not opened and not occupied:
+            if not opened and not occupied and all(node.cordoned for node in nodes):
                 self._await_recovery(self._watched)
                 return
             for node in occupied:
                 self._empty_node(node)
             if self._context.deadline.expired:
                 raise WaitTimeout(f"Timed out after {self._context.deadline.seconds:.0f} s draining {self._group}.")
+
+    def _surging_pods(self) -> tuple[list[EvictablePod], dict[str, Move]]:
+        """Return the pods that have yet to move with no gap, once their nodes hold their workloads' counts."""
+        evictables = self._evictables([node for node in self._group_pods.nodes() if node.cordoned])
+        pods = sorted(self._surging(evictables), key=lambda each: (each.pod.node_name, each.name))
+        self._require_drainable(pods)
+        counts = self._note(pods)
+        for node, on_node in groupby(pods, lambda each: each.pod.node_name):
+            self._record(node, {each.pod.owner: counts[each.pod.owner] for each in on_node})
+        self._moved.update(counts)
+        return pods, self._options.moves.of(pods)
+
+    def _surging(self, evictables: list[EvictablePod]) -> list[EvictablePod]:
+        """A pod that is not Ready serves nobody, so it needs no successor first."""
+        moves = self._options.moves.of(evictables)
+        staying = (each for each in evictables if each.pod.owner in moves and not each.pod.deleting)
+        return [
+            each
+            for each in staying
+            if (each.pod.detached and self._matters(each.pod.owner)) or (each.pod.ready and moves[each.pod.owner].surge)
+        ]
+
+    def _require_drainable(self, evictables: list[EvictablePod]) -> None:
+        """A pod may have arrived since the checks, or on a node that an autoscaler has added."""
+        for finding in undrainable(evictables, self._options.rules):
+            self._leave_or_refuse(finding)
 
     def _matters(self, owner: str) -> bool:
         return not self._options.accepted(WorkloadStatus(owner, 0, 0).finding(""))
@@ -141,12 +178,12 @@ class Drain:
     def _evict_next(self, node: Node, owners: set[str]) -> Pending | bool:
         """Return whether a pod was evicted, or False once the node is empty. `owners` collects its workloads."""
         evictables = _holding_up(node, self._evictables([node]))
-        for finding in undrainable(evictables, self._options.rules):
-            # A pod may have arrived since the checks, or on a node that an autoscaler has added.
-            self._leave_or_refuse(finding)
+        if self._surging(evictables):
+            return False  # One has turned Ready meanwhile, and `empty` comes back for the rest.
+        self._require_drainable(evictables)
         counts = self._note(evictables)
         owners.update(counts)
-        self._record(node, counts)
+        self._record(node.name, counts)
         with self._recovery.lock:
             statuses = self._statuses(owners)
             chosen = self._choose([evictable for evictable in evictables if not evictable.pod.deleting], statuses)
@@ -161,12 +198,12 @@ class Drain:
         leaving = join_names(evictable.name for evictable in evictables)
         return bool(evictables) and Pending(f"{self._group}: draining {node.name}, waiting for pod {leaving} to stop")
 
-    def _record(self, node: Node, counts: dict[str, int]) -> None:
+    def _record(self, node: str, counts: dict[str, int]) -> None:
         """Before the first eviction, so that a later run knows the counts however this one ends."""
-        record = {**self._records.get(node.name, {}), **counts}
-        if record != self._records.get(node.name, {}):
+        record = {**self._records.get(node, {}), **counts}
+        if record != self._records.get(node, {}):
             patch_node(self._kube, node, recording_patch(record))
-            self._records[node.name], self.changed = record, True
+            self._records[node], self.changed = record, True
 
     def _choose(self, evictables: list[EvictablePod], statuses: list[WorkloadStatus]) -> list[EvictablePod]:
         spare = {status.owner: self._recovery.may_lose(status) for status in statuses}
@@ -189,29 +226,12 @@ class Drain:
         return chosen
 
     def _evict(self, evictable: EvictablePod) -> str | None:
-        """Return None if it was evicted, '' if it is leaving anyway, or else why it must stay for now."""
-        pod = evictable.pod
-        eviction = {
-            "apiVersion": "policy/v1",
-            "kind": "Eviction",
-            "metadata": {"name": pod.name, "namespace": pod.namespace},
-            # A StatefulSet's new pod has the same name, and must not be evicted in its place.
-            "deleteOptions": {"preconditions": {"uid": pod.uid}},
-        }
-        self._moved.add(pod.owner)
-        try:
-            self._kube.request("POST", f"{kinds.PODS.path(pod.namespace, pod.name)}/eviction", eviction)
-        except KubeError as error:
-            causes = [cause.get("message", "") for cause in error.details.get("causes") or ()]
-            if error.status in (404, 409) or "being terminated" in error.detail:
-                return ""
-            if not isinstance(error, TransientError) or "more than one PodDisruptionBudget" in error.detail:
-                raise NodereadyError(f"Pod {evictable.name} cannot be evicted: {sentence(error.detail)}") from error
-            return f"pod {evictable.name} cannot be evicted yet: {sentence(' '.join(causes) or error.detail)}"
-        if pod.ready:
-            self._recovery.moved(pod.owner)
-        self.changed = True
-        return None
+        self._moved.add(evictable.pod.owner)
+        refusal = evict(self._kube, evictable)
+        if refusal is None and evictable.pod.ready:
+            self._recovery.moved(evictable.pod.owner)
+        self.changed |= refusal is None
+        return refusal
 
 
 def _holding_up(node: Node, evictables: list[EvictablePod]) -> list[EvictablePod]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ..._core.findings import ERROR, PERMANENT, WARNING, Finding
@@ -16,20 +16,20 @@ from ..spec.nodegroup import DrainRules
 
 CODES = {
     "disruption_blocked": """
-        A disruption budget allows no eviction of a pod on the group. An error under `replaces`, `purge` and the role's
-        upgrade where waiting cannot help: the budget needs every pod, or two budgets select one. Otherwise a warning.
-        Add a replica or loosen the budget; a roll can also use `force: true`.
+        A disruption budget allows no eviction of a pod on the group. Before a drain or a roll it is an error where
+        waiting cannot help: the budget needs every pod, or two budgets select one. A deletion or a smaller size does
+        not wait, so there it is always an error. Add a replica or loosen the budget. A roll can also use
+        `force: true`, or `roll: blue_green`, which starts a Deployment's new pod first.
     """,
     "job_would_fail": """
-        A Job has no retry left for a pod that would be evicted, so it would fail for good. An error under `replaces`
-        and `purge`, and a warning before a roll or a deletion. Wait until it has finished.
+        Error. A Job has no retry left for a pod on a node that may go, so it would fail for good. Wait until it has
+        finished.
     """,
     "pinned_to_leaving_node": """
-        Warning. A node selector, node affinity or local volume ties a pod to a node that is going. Move it first.
+        Error. A node selector, node affinity or local volume ties a pod to a node that may go. Move it first.
     """,
     "bare_pod": """
-        No controller would start the pod again. An error under `replaces` and `purge`, and a warning before a roll or a
-        deletion. Move it, or set `drain.delete_bare_pods`.
+        Error. No controller would start the pod again, and its node may go. Move it, or set `drain.delete_bare_pods`.
     """,
     "emptydir_data": """
         Error under `replaces` and `purge`. Eviction deletes the pod's emptyDir volume. If that is only scratch space,
@@ -42,9 +42,6 @@ CODES = {
         its tolerations, or ignore the code.
     """,
 }
-
-# Tells this collection's cordons from an administrator's, also in a later run.
-CORDON_LABEL = "nodeready.aws/cordoned"
 
 
 @dataclass(frozen=True)
@@ -126,10 +123,13 @@ class Budget:
         return pod.namespace == self.namespace and self.selector is not None and self.selector.matches(pod.labels)
 
 
-def blocking_budgets(evictables: Sequence[EvictablePod], budgets: Sequence[Budget], outcome: str) -> Iterator[Finding]:
+def blocking_budgets(
+    evictables: Sequence[EvictablePod], budgets: Sequence[Budget], outcome: str, surging: Collection[str] = ()
+) -> Iterator[Finding]:
     """Report the budgets that allow no eviction of these pods, as errors where waiting cannot help.
 
-    `outcome` says what that means for the operation at hand.
+    `outcome` says what that means for the operation at hand. The `surging` workloads gain a Ready pod before they lose
+    one, so a budget that is met lets that one go.
     """
     for evictable in evictables:
         if len(covering := [budget for budget in budgets if budget.covers(evictable.pod)]) > 1:
@@ -141,7 +141,12 @@ def blocking_budgets(evictables: Sequence[EvictablePod], budgets: Sequence[Budge
                 "disruption_blocked", ERROR, covering[0].ref, message, "Keep one budget for each pod.", PERMANENT
             )
     for budget in (each for each in budgets if each.allowed == 0):
-        held = [evictable.name for evictable in evictables if budget.covers(evictable.pod)]
+        freed = surging if budget.healthy >= budget.required else ()
+        held = [
+            each.name
+            for each in evictables
+            if budget.covers(each.pod) and not (each.pod.owner in freed and each.pod.ready)
+        ]
         if held:
             yield Finding(
                 "disruption_blocked",
@@ -160,7 +165,7 @@ def undrainable(evictables: Sequence[EvictablePod], rules: DrainRules) -> Iterat
     if not rules.delete_bare_pods:
         for owner, names in _by_owner(staying, lambda evictable: not evictable.pod.owner_kind).items():
             message = f"Pod {join_names(names)} has no controller, so nothing would start it again."
-            remedy = "Move it. If it can be lost, ignore bare_pod, or with replaces set drain.delete_bare_pods."
+            remedy = "Move it. If it can be lost, ignore bare_pod, or set drain.delete_bare_pods."
             yield Finding("bare_pod", ERROR, owner, message, remedy, PERMANENT)
     if not rules.delete_emptydir_data:
         for owner, names in _by_owner(staying, lambda evictable: evictable.has_scratch_data).items():
@@ -197,7 +202,7 @@ def returned(evictable: EvictablePod, budgets: Iterable[Budget]) -> Finding:
 
 
 def pinned(evictables: Sequence[EvictablePod], volume_terms: VolumeTerms, staying: Sequence[Node]) -> Iterator[Finding]:
-    """Warn of each workload with a pod that is tied to a host which is not among the `staying` nodes."""
+    """Refuse each workload with a pod that is tied to a host which is not among the `staying` nodes."""
     stranded = {
         evictable.pod.owner: (evictable, pin)
         for evictable in evictables
@@ -206,8 +211,8 @@ def pinned(evictables: Sequence[EvictablePod], volume_terms: VolumeTerms, stayin
     }
     for owner, (evictable, pin) in stranded.items():
         message = f"Pod {evictable.name} is pinned to {pin}, so it cannot run again once that node is gone."
-        remedy = "Move it, with its data, to a node that stays, or remove the pin."
-        yield Finding("pinned_to_leaving_node", WARNING, owner, message, remedy, PERMANENT)
+        remedy = "Move it, with its data, to a node that stays, or remove the pin. To lose it, ignore this code."
+        yield Finding("pinned_to_leaving_node", ERROR, owner, message, remedy, PERMANENT)
 
 
 def _by_owner(evictables: Iterable[EvictablePod], chosen: Callable[[EvictablePod], bool]) -> dict[str, list[str]]:

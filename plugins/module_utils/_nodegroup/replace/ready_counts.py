@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..._core.findings import ERROR, PERMANENT, Finding
 from ..._core.text import counted, sentence
@@ -13,9 +13,9 @@ from ..._kube.records import Pod
 
 CODES = {
     "workload_not_ready": """
-        Error. A workload has fewer Ready pods than before its pods were moved; the message names the pod and why. Fix
-        that or the new nodes, and run the task again. To send the pod back, cordon the new nodes and delete it. To go
-        on without the workload, name it as `object` in `ignore`.
+        Error. A pod that was to take an old one's place is not Ready; the message names it, and says why. Fix that or
+        the new nodes, and run the task again. To send back a pod that has paused, cordon the new nodes and delete it.
+        To go on without the workload, name it as `object` in `ignore`.
     """,
 }
 
@@ -32,6 +32,8 @@ class WorkloadStatus:
     expected: int
     ready: int
     unready: tuple[Pod, ...] = ()
+    # The Ready pods that are detached, and are not among `ready`.
+    kept: int = 0
 
     @classmethod
     def of(cls, owner: str, pods: Sequence[Pod], expected: int) -> WorkloadStatus:
@@ -57,11 +59,31 @@ class WorkloadStatus:
     def finding(self, remedy: str) -> Finding:
         """Return the workload_not_ready error, with both counts and the cause."""
         message = f"It has {counted(self.ready, 'Ready pod')}, and should have {self.expected}. {self.cause}"
+        if self.kept:
+            message = f"Its old pods stay in service, as a successor is not Ready. {self.cause}"
         return Finding("workload_not_ready", ERROR, self.owner, message, remedy, PERMANENT)
 
     def may_lose(self, *, proven: bool) -> int:
         """How many more Ready pods may be evicted now: one until a moved pod has proved to work, then half."""
         return max(0, (max(1, self.expected // 2) if proven else 1) - self.missing)
+
+
+@dataclass(frozen=True)
+class Handover:
+    """Holds how far a workload is with putting successors in the place of its detached pods."""
+
+    status: WorkloadStatus
+    # How many more pods may be detached, and how many Ready ones of those that are may be evicted.
+    room: int
+    spare: int
+
+    @classmethod
+    def of(cls, owner: str, pods: Sequence[Pod], expected: int, surge: int, steady: Collection[str]) -> Handover:
+        """Count a workload's pods. `steady` holds the uids of those that have been Ready for long enough."""
+        detached, members = [pod for pod in pods if pod.detached], [pod for pod in pods if not pod.detached]
+        kept = sum(pod.ready for pod in detached)
+        status = replace(WorkloadStatus.of(owner, members, expected), kept=kept)
+        return cls(status, surge - len(detached), sum(pod.uid in steady for pod in members) + kept - expected)
 
 
 def ready_before(pods: Sequence[Pod], new_nodes: Collection[str]) -> int:

@@ -3,23 +3,26 @@
 from __future__ import annotations
 
 import threading
+import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from math import inf
 
+from ..._core.cache import Cache
 from ..._core.context import Context
 from ..._core.errors import NodereadyError, WaitTimeout
 from ..._core.findings import Finding
 from ..._core.parallel import parallel_map
 from ..._core.report import Report
 from ..._core.wait import KUBERNETES_POLL_SECONDS, Pending, wait_for
-from ..._health.workloads import FAILING, RESTART_GRACE
+from ..._health.pod_faults import RESTART_GRACE, container_fault
 from ..._kube import kinds
 from ..._kube.errors import KubeDenied
 from ..._kube.records import Pod
 from ..._scheduling.pods import UNFINISHED
 from .group_pods import GroupPods
-from .ready_counts import WorkloadStatus, ready_before
+from .moves import Move
+from .ready_counts import Handover, WorkloadStatus, ready_before
 
 # A container without a readiness probe is Ready for a moment before it crashes.
 STEADY_SECONDS = 2.0
@@ -52,6 +55,8 @@ class Recovery:
         self._moved: set[str] = set()
         self._proven: set[str] = set()
         self._failing_since: dict[str, float] = {}
+        self._pod_ready_since: dict[str, float] = {}
+        self._lists = Cache(self._clock)
 
     def note(
         self, owners: Iterable[str], new_nodes: Collection[str] = (), recorded: Mapping[str, int] | None = None
@@ -61,7 +66,12 @@ class Recovery:
         named = {*owners, *recorded}
         with self.lock:
             for owner, pods in self._pods_of(named - self._before.keys()).items():
-                self._before[owner], self._ready_since[owner] = ready_before(pods, new_nodes), -inf
+                # A killed run has left more Ready pods than the workload had.
+                is_inflated = owner in recorded and any(pod.detached for pod in pods)
+                self._before[owner], self._ready_since[owner] = (
+                    0 if is_inflated else ready_before(pods, new_nodes),
+                    -inf,
+                )
             for owner, count in recorded.items():
                 if count > self._before[owner]:
                     self._before[owner] = count
@@ -82,6 +92,21 @@ class Recovery:
                 statuses.append(WorkloadStatus.of(owner, pods, self._expected(owner, pods) - unplaced))
                 self._track_ready_time(statuses[-1])
             return statuses
+
+    def handovers(self, moves: Mapping[str, Move]) -> dict[str, Handover]:
+        """Count the pods of workloads that start a successor first. Hold `lock` over the writes that follow."""
+        now, found = self._clock.now(), {}
+        for owner, pods in sorted(self._pods_of(moves).items()):
+            members, move = [pod for pod in pods if not pod.detached], moves[owner]
+            if len(members) == len(pods):
+                # A pod that was still starting at the first count is owed a successor too.
+                self._before[owner] = max(self._before[owner], sum(pod.ready for pod in pods))
+            for pod in members:
+                self._pod_ready_since[pod.uid] = min(now, self._pod_ready_since.get(pod.uid, inf)) if pod.ready else inf
+            seconds = max(STEADY_SECONDS, move.min_ready_seconds)
+            steady = {pod.uid for pod in members if now - self._pod_ready_since[pod.uid] >= seconds}
+            found[owner] = Handover.of(owner, pods, self._expected(owner, members), move.surge, steady)
+        return found
 
     def may_lose(self, status: WorkloadStatus) -> int:
         """Return how many of the workload's Ready pods may be evicted now: none until its first moved pod is back."""
@@ -105,7 +130,8 @@ class Recovery:
         now = self._clock.now()
 
         def is_failing(pod: Pod) -> bool:
-            return pod.waiting_reason in FAILING and now - self._failing_since.setdefault(pod.uid, now) >= RESTART_GRACE
+            fails = container_fault(pod, time.time()) is not None
+            return fails and now - self._failing_since.setdefault(pod.uid, now) >= RESTART_GRACE
 
         verdicts = [sum(map(is_failing, each.unready)) for each in statuses if each.missing]
         return bool(verdicts) and all(verdicts)
@@ -133,14 +159,18 @@ class Recovery:
         if kind not in _SCALED_KINDS:
             return None
         path = kinds.BY_NAME[kind].path(namespace)
-        try:
-            found = self._group_pods.items(
-                path, lambda raw: raw["spec"].get("replicas", 1), fields=f"metadata.name={name}"
+
+        def read() -> dict[str, int]:
+            return dict(
+                self._group_pods.items(path, lambda raw: (raw["metadata"]["name"], raw["spec"].get("replicas", 1)))
             )
+
+        try:
+            found = self._lists.get(path, KUBERNETES_POLL_SECONDS / 2, read)
         except KubeDenied:
             return None
         # Operators have kinds of these names too, so only one with no pod left is taken for deleted.
-        return int(found[0]) if found else None if self._pods_of([owner])[owner] else 0
+        return found[name] if name in found else None if self._pods_of([owner])[owner] else 0
 
     def _pods_of(self, owners: Collection[str]) -> dict[str, list[Pod]]:
         namespaces = sorted({owner.split("/")[1] for owner in owners})

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from ..._aws.instance_types import InstanceType
 from ..._core.values import text
 
 CUSTOM = "CUSTOM"
@@ -26,17 +27,22 @@ class Machine:
     architecture: str
     # NVIDIA, NEURON or ''.
     accelerator: str = ""
+    # Both are 0 for a type that EC2 was not asked about.
+    cpus: int = 0
+    pod_addresses: int = 0
 
     @classmethod
     def parse(cls, raw: Mapping[str, Any]) -> Machine:
         """Return the record of one item of DescribeInstanceTypes' reply."""
-        name = raw["InstanceType"]
+        name, size = raw["InstanceType"], InstanceType.parse(raw)
         makers = {gpu.get("Manufacturer") for gpu in raw.get("GpuInfo", {}).get("Gpus") or ()}
         neuron = "NeuronInfo" in raw or cls.guess(name).accelerator == NEURON
         return cls(
             name,
             ARM if ARM in raw["ProcessorInfo"]["SupportedArchitectures"] else X86,
             NVIDIA if NVIDIA in makers else NEURON if neuron else "",
+            size.cpus,
+            size.pod_addresses,
         )
 
     @classmethod

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from typing import Any
 
 from ..._core.errors import InputError
@@ -16,6 +17,7 @@ from .images import BOTTLEROCKET, CUSTOM, family_of, spell_ami_type, version_of_
 from .kubelet import for_bottlerocket
 from .labels_taints import parse_labels, parse_taints
 from .launch_templates import LaunchTemplateRef
+from .releases import LATEST, parse_release
 from .scaling import Scaling
 from .settings import SETTINGS
 from .template_options import TemplateOptions
@@ -23,6 +25,14 @@ from .template_options import TemplateOptions
 _GROUP_NAME = re.compile(r"[0-9A-Za-z][A-Za-z0-9_-]{0,62}")
 _ROLE = re.compile(r"(arn:[a-z-]+:iam::\d{12}:role/(\S+/)?)?[\w+=,.@-]{1,64}")
 _CAPACITY_TYPES = ("ON_DEMAND", "SPOT", "CAPACITY_BLOCK")
+
+
+class Hold(Enum):
+    """Why a group is kept at other sizes than its own."""
+
+    STOPPED = auto()
+    # It is being drained, so no autoscaler may add to it.
+    CAPPED = auto()
 
 
 @dataclass(frozen=True)
@@ -40,6 +50,8 @@ class NodegroupSpec:
 
     name: str
     present: bool = True
+    # With one, all other options are left alone.
+    hold: Hold | None = None
     node_role: str | None = None
     subnets: tuple[str, ...] | None = None
     zones: tuple[str, ...] | None = None
@@ -55,6 +67,9 @@ class NodegroupSpec:
     template_options: TemplateOptions = field(default_factory=TemplateOptions)
     version: str | None = None
     release_version: str | None = None
+    # `release_version: latest`, which the planner turns into a `release_version`.
+    latest_release: bool = False
+    blue_green: bool = False
     force: bool = False
     allow_rollback: bool = False
     scaling: Scaling = field(default_factory=Scaling)
@@ -62,6 +77,7 @@ class NodegroupSpec:
     purge_labels: bool = True
     taints: tuple[Taint, ...] | None = None
     purge_taints: bool = True
+    propagate_tags: bool = True
     tags: Mapping[str, str] | None = None
     purge_tags: bool = True
     # The stated members of each of SETTINGS.
@@ -75,6 +91,16 @@ class NodegroupSpec:
     alias: str | None = None
     # Whether `replaces` is the same group to the task, so that this one takes over all that the task omits.
     succeeds: bool = False
+
+    @property
+    def runs(self) -> bool:
+        """Whether the group is neither to be absent nor to be stopped."""
+        return self.present and self.hold is None
+
+    @property
+    def may_be_succeeded(self) -> bool:
+        """Whether a change may move it to a new group under the same name."""
+        return self.replace_on_change or self.blue_green
 
 
 @dataclass(frozen=True)
@@ -90,8 +116,8 @@ class Defaults:
     def parse(cls, params: Mapping[str, Any]) -> Defaults:
         """Return the task's `node_role`, `subnets`, `version` and `template_defaults`. Raise InputError."""
         template = TemplateOptions.parse(params.get("template_defaults") or {}, "template_defaults.")
-        version = kubernetes_version(params["version"])
-        return cls(_role(params["node_role"]), names(params["subnets"]), version, template)
+        version = kubernetes_version(params.get("version"))
+        return cls(_role(params.get("node_role")), names(params.get("subnets")), version, template)
 
 
 def parse_nodegroup(params: Mapping[str, Any]) -> NodegroupSpec:
@@ -99,8 +125,11 @@ def parse_nodegroup(params: Mapping[str, Any]) -> NodegroupSpec:
     name, ignore = _group_name(params["name"], "name"), tuple(params["ignore"] or ())
     if params["state"] == "absent":
         return NodegroupSpec(name, present=False, ignore=ignore)
+    if params["state"] == "stopped":
+        return NodegroupSpec(name, hold=Hold.STOPPED, ignore=ignore)
     remote_access = params["remote_access"] or {}
-    release = text(params["release_version"])
+    is_latest = (text(params["release_version"]) or "").lower() == LATEST
+    release = None if is_latest else parse_release(params["release_version"])
     spec = NodegroupSpec(
         name=name,
         node_role=_role(params["node_role"]),
@@ -117,6 +146,8 @@ def parse_nodegroup(params: Mapping[str, Any]) -> NodegroupSpec:
         template_options=TemplateOptions.parse(params),
         version=_version(kubernetes_version(params["version"]), release),
         release_version=release,
+        latest_release=is_latest,
+        blue_green=params["roll"] == "blue_green",
         force=bool(params["force"]),
         allow_rollback=bool(params["allow_rollback"]),
         scaling=Scaling.parse(params["scaling_config"]),
@@ -124,6 +155,7 @@ def parse_nodegroup(params: Mapping[str, Any]) -> NodegroupSpec:
         purge_labels=bool(params["purge_labels"]),
         taints=parse_taints(params["taints"]),
         purge_taints=bool(params["purge_taints"]),
+        propagate_tags=bool(params["propagate_tags"]),
         tags=parse_tags(params["tags"], "tags"),
         purge_tags=bool(params["purge_tags"]),
         settings={setting.member: setting.parse(params[setting.option]) for setting in SETTINGS},
@@ -152,6 +184,8 @@ def _require_consistent(spec: NodegroupSpec) -> None:
     within(spec.drain.timeout, "drain.timeout", 1)
     if spec.replaces == spec.name:
         raise InputError(f"replaces names {spec.name} itself: give the new group a new name.")
+    if spec.force and spec.blue_green:
+        raise InputError("force is for roll: eks. A blue_green roll keeps to disruption budgets: take one of them out.")
     key = spec.ssh_key or spec.ssh_public_key
     if spec.ssh_sources and not key:
         raise InputError("remote_access.source_sg needs remote_access.ec2_ssh_key, or public_key.")

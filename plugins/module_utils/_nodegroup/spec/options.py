@@ -2,14 +2,31 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
-from ..._core.options import IGNORE_OPTION
+from ..._core.errors import InputError
+from ..._core.options import IGNORE_OPTION, NAME_OPTION
+from ..._core.traits import KEEP_BLANK
+from ..._core.values import Json
 
 _INT: dict[str, Any] = {"type": "int"}
 _TEXT: dict[str, Any] = {"type": "str"}
 _BOOL: dict[str, Any] = {"type": "bool"}
 _NAMES: dict[str, Any] = {"type": "list", "elements": "str"}
+
+# The name of a security group may hold spaces.
+_SECURITY_GROUP = r"sg-\w+"
+_TAINT = re.compile(r"([^=:,\s{]+)(?:=([^=:,\s]*))?(?::([\w-]*))?")
+
+
+def _written_out_taint(text: str) -> Json | None:
+    """Return the options of a taint in kubectl's form, such as gpu=true:NoSchedule."""
+    taint = _TAINT.fullmatch(text)
+    if taint and not taint[3]:
+        raise InputError(f"The taint {taint[1]} needs an effect, as in {text}:NoSchedule.")
+    return taint and {"key": taint[1], "value": taint[2], "effect": taint[3]}
+
 
 _REPAIR_OVERRIDE = {
     "node_monitoring_condition": {"type": "str", "required": True},
@@ -45,8 +62,8 @@ TEMPLATE_DEFAULTS: dict[str, Any] = {
 
 # Apart from the switches, nothing has a default here: an omitted option leaves a live group as it is.
 NODEGROUP_OPTIONS: dict[str, Any] = {
-    "name": {"type": "str", "required": True},
-    "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
+    "name": NAME_OPTION,
+    "state": {"type": "str", "choices": ["present", "stopped", "absent"], "default": "present"},
     "node_role": _TEXT,
     "subnets": _NAMES,
     "zones": _NAMES,
@@ -59,17 +76,19 @@ NODEGROUP_OPTIONS: dict[str, Any] = {
         "options": {
             "ec2_ssh_key": {"type": "str", "no_log": False},
             "public_key": {"type": "str", "no_log": False},
-            "source_sg": _NAMES,
+            "source_sg": {**_NAMES, "context": {"blank": "refused", "words": _SECURITY_GROUP}},
         },
     },
     "launch_template": {"type": "dict", "options": {"id": _TEXT, "name": _TEXT, "version": _TEXT}},
     **TEMPLATE_DEFAULTS,
-    "security_groups": _NAMES,
+    "security_groups": {**_NAMES, "context": {"words": _SECURITY_GROUP}},
     "kubelet": {"type": "dict"},
     "user_data": {"type": "str", "no_log": True},
     "image_id": _TEXT,
+    "placement_group": _TEXT,
     "version": {"type": "raw"},
     "release_version": _TEXT,
+    "roll": {"type": "str", "choices": ["eks", "blue_green"], "default": "eks"},
     "force": {"type": "bool", "default": False},
     "allow_rollback": {"type": "bool", "default": False},
     "scaling_config": {
@@ -83,13 +102,15 @@ NODEGROUP_OPTIONS: dict[str, Any] = {
         "elements": "dict",
         "options": {
             "key": {"type": "str", "required": True, "no_log": False},
-            "value": {"type": "raw"},
+            "value": {"type": "raw", **KEEP_BLANK},
             "effect": {"type": "str", "required": True},
         },
+        "context": {"short": _written_out_taint},
     },
     "purge_taints": {"type": "bool", "default": True},
     "tags": {"type": "dict", "aliases": ["resource_tags"]},
     "purge_tags": {"type": "bool", "default": True},
+    "propagate_tags": {"type": "bool", "default": True},
     "update_config": {
         "type": "dict",
         "options": {"max_unavailable": _INT, "max_unavailable_percentage": _INT, "update_strategy": _TEXT},
@@ -129,9 +150,11 @@ NODEGROUP_OPTIONS: dict[str, Any] = {
     },
     "ignore": IGNORE_OPTION,
 }
+# Of an option that lists groups. EKS's default quota is 30.
+NODEGROUPS_TRAITS: Json = {"short": "name", "most": 500}
 
 TASK_OPTIONS: dict[str, Any] = {
-    "cluster_name": {"type": "str", "required": True},
+    "cluster_name": NAME_OPTION,
     "wait": {"type": "bool", "default": True},
     "wait_timeout": {"type": "int", "default": 3600},
 }

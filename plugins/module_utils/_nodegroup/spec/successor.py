@@ -10,7 +10,7 @@ from ..._core.values import JsonView, names
 from ..._kube.selectors import live_taints
 from .images import AL2023, ARM, CUSTOM, USUAL_DISK_GIB, X86, Machine, family_of
 from .labels_taints import taint_change
-from .launch_templates import LaunchTemplateRef
+from .launch_templates import LaunchTemplate, LaunchTemplateRef
 from .nodegroup import NodegroupSpec
 from .settings import SETTINGS
 
@@ -47,6 +47,18 @@ def successor_of(spec: NodegroupSpec, old: JsonView, *, owns_template: bool) -> 
             if old.get(each.member) or spec.settings.get(each.member)
         },
     )
+
+
+def beside_template(
+    successor: NodegroupSpec, stated: NodegroupSpec, old: JsonView, template: LaunchTemplate | None
+) -> NodegroupSpec:
+    """Return the successor with the old group's instance types and AMI type, where its template leaves them open."""
+    if template is None or stated.instance_types:
+        return successor
+    if template.data.get("InstanceType"):
+        return replace(successor, instance_types=None)
+    ami_type = None if template.custom_image or old.get("amiType") == CUSTOM else old.get("amiType")
+    return replace(successor, instance_types=names(old.get("instanceTypes")), ami_type=stated.ami_type or ami_type)
 
 
 def _template(spec: NodegroupSpec, old: JsonView, *, owns_template: bool) -> LaunchTemplateRef | None:

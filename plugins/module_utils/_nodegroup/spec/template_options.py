@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..._core.errors import InputError
+from ..._core.options import NO_LOG
+from ..._core.secrets import MASK
 from ..._core.tags import parse_tags
 from ..._core.values import Json, choice, given, text, text_set, within
 from .kubelet import parse_kubelet
@@ -16,8 +18,6 @@ _VOLUME_TYPES = ("gp3", "gp2", "io1", "io2", "standard")
 _MOST_GIB = 65536
 _MOST_HOPS = 64
 MOST_USER_DATA_BYTES = 16384
-# What Ansible leaves in a result in place of a no_log value.
-_MASKED = "VALUE_SPECIFIED_IN_NO_LOG_PARAMETER"
 
 
 @dataclass(frozen=True)
@@ -32,11 +32,12 @@ class TemplateOptions:
     kubelet: Json | None = None
     user_data: str | None = field(default=None, repr=False)
     image_id: str | None = None
+    placement_group: str | None = None
 
     @classmethod
     def parse(cls, params: Mapping[str, Any], prefix: str = "") -> TemplateOptions:
         """Return those of the options that `params` has. Raise InputError, which never quotes user data."""
-        groups = text_set(params.get("security_groups"))
+        groups, placement = text_set(params.get("security_groups")), text(params.get("placement_group"))
         for group in groups or ():
             _require_id(group, "sg", "An entry of security_groups")
         return cls(
@@ -47,6 +48,7 @@ class TemplateOptions:
             parse_kubelet(params.get("kubelet")),
             _user_data(params.get("user_data")),
             _require_id(text(params.get("image_id")), "ami", "image_id"),
+            "" if placement and placement.lower() == "none" else placement,
         )
 
     @property
@@ -96,12 +98,14 @@ def _user_data(value: str | None) -> str | None:
     """Return the text without what an editor or a lookup adds or drops: a byte order mark, CRs and outer blanks."""
     if value is None:
         return None
-    if value.strip() == _MASKED:
+    if value.strip().lower() == "none":
+        return ""
+    if value.strip() in (NO_LOG, MASK):
         raise InputError("user_data is Ansible's placeholder for a hidden value: pass the text itself, not a result.")
     content = value.removeprefix("\ufeff").replace("\r\n", "\n").strip()
     if (size := len(content.encode(errors="replace"))) > MOST_USER_DATA_BYTES:
         raise InputError(f"user_data has {size} bytes, but EC2 allows {MOST_USER_DATA_BYTES}.")
-    return content and f"{content}\n"
+    return f"{content}\n" if content else None
 
 
 def _require_id(value: str | None, prefix: str, what: str) -> str | None:

@@ -71,13 +71,14 @@ class TemplateContents:
     user_data: str = field(default="", repr=False)
     image_id: str | None = None
     ssh: SshAccess | None = None
+    placement_group: str = ""
 
     @classmethod
     def usual(cls, family: str, *, own_image: bool) -> TemplateContents:
         """Return what EKS gives a group without a template. An image of one's own brings its own size."""
         volume = given(VolumeSize=None if own_image else 50 if family == WINDOWS else USUAL_DISK_GIB, VolumeType="gp3")
         hops = None if family == CUSTOM else 1 if family == AL2023 else 2
-        return cls(family, volume, given(HttpPutResponseHopLimit=hops, HttpTokens="required" * (hops == 1) or None))
+        return cls(family, volume, given(HttpPutResponseHopLimit=hops, HttpTokens="required" if hops == 1 else None))
 
     def with_options(self, options: TemplateOptions, kept_tags: Collection[str] = ()) -> TemplateContents:
         """Return the contents with the stated options in force. Stated tags displace all others but `kept_tags`."""
@@ -88,6 +89,7 @@ class TemplateContents:
             kubelet=options.kubelet,
             user_data=options.user_data,
             image_id=options.image_id,
+            placement_group=options.placement_group,
         )
         metadata = {**self.metadata, **(options.metadata_options or {})}
         return replace(self, volume=_volume(self.volume, options.root_volume or {}), metadata=metadata, **stated)
@@ -122,7 +124,7 @@ class TemplateContents:
         ]
         if self.ssh and new.ssh and self.ssh.digest != new.ssh.digest:
             changes.append(f"remote_access.source_sg to {_shown(new.ssh.sources)}")
-        return changes + ["user_data changed"] * self._differs_in_user_data(new)
+        return [*changes, "user_data changed"] if self._differs_in_user_data(new) else changes
 
     def shown(self, before: TemplateContents | None = None) -> Json:
         """Return the settings as the options spell them. User data is only said to exist, or to differ from before."""
@@ -135,6 +137,7 @@ class TemplateContents:
             "kubelet": self.kubelet,
             "user_data": self.user_data and (CHANGED if changed else HIDDEN),
             "image_id": self.image_id,
+            "placement_group": self.placement_group,
             "remote_access": self.ssh
             and given(ec2_ssh_key=self.ssh.key, source_sg=list(self.ssh.sources or ()) or None),
         }
@@ -154,6 +157,7 @@ class TemplateContents:
             **{f"kubelet.{name}": value for name, value in self.kubelet.items()},
             "security_groups": sorted(self.security_groups),
             "image_id": self.image_id,
+            "placement_group": self.placement_group or None,
             "remote_access.ec2_ssh_key": self.ssh and self.ssh.key,
         }
 

@@ -41,6 +41,7 @@ def contents_of(template: LaunchTemplate, ami_type: str | None, cluster: JsonVie
         user_data,
         data.get("ImageId"),
         SshAccess(data["KeyName"], ssh_digest or "", group_id=ssh_group) if data.get("KeyName") else None,
+        (data.get("Placement") or {}).get("GroupName") or "",
     )
 
 
@@ -62,6 +63,7 @@ def data_of(contents: TemplateContents, cluster: JsonView, root_device: str | No
         "UserData": base64.b64encode(text.encode()).decode(),
         "ImageId": contents.image_id,
         "KeyName": contents.ssh and contents.ssh.key,
+        "Placement": given(**{**(base.get("Placement") or {}), "GroupName": contents.placement_group or None}),
     }
     members["MetadataOptions"].pop("State", None)  # Only replies have it.
     return {name: value for name, value in {**base, **members}.items() if value or name not in members}

@@ -44,5 +44,7 @@ def first_contents(
         kept = TemplateOptions(
             carried.volume, carried.metadata, carried.tags, carried.security_groups, carried.kubelet, carried.user_data
         )
-        contents = replace(contents.with_options(kept, default_tags), ssh=carried.ssh)
+        contents = replace(
+            contents.with_options(kept, default_tags), ssh=carried.ssh, placement_group=carried.placement_group
+        )
     return replace(contents.with_spec(spec, default_tags), image_id=image)

@@ -11,11 +11,23 @@ from ..._aws.session import Aws
 from ..._aws.tag_lists import tagged, tags_of
 from ..._core.context import Context
 from ..._core.errors import ServiceError
+from ..._core.findings import ERROR, PERMANENT, Check, Finding
+from ..._core.report import Ignore
 from ..._core.tags import CLUSTER_TAG
+from ..._core.text import join_names
 from ..._core.values import Json
 from ..._core.wait import retry
+from ..._core.writes import Clearance, verdict
+from ..writes import DELETE_TEMPLATE
 from .ownership import GROUP_TAG, key_pair_prefix, template_name
+from .users import outside_users
 
+CODES = {
+    "template_in_use": """
+        A group of another cluster, or an Auto Scaling group, launches with a template or key pair that was made for a
+        group which goes. It is kept, with a warning, and a later deletion or teardown looks again.
+    """,
+}
 # How long the network interfaces of terminated instances may hold on to a security group.
 _RELEASE_SECONDS = 300.0
 # The owner of a key pair, which goes with the last group.
@@ -78,7 +90,30 @@ def unused(owned: Iterable[Owned], staying: Collection[Json], concerns: Callable
     return [each for each in owned if each.group not in needed and concerns(each.group)]
 
 
-def delete_owned(aws: Aws, owned: Owned) -> None:
+def free_of_others(aws: Aws, cluster: str, owned: Collection[Owned], ignore: Ignore) -> dict[Owned, Clearance]:
+    """Return what nothing outside the cluster launches with, each with its clearance. Warn of the rest."""
+    if not owned:
+        return {}
+    users, gaps = outside_users(aws, cluster)
+    for gap in gaps:
+        aws.context.warn(f"The check for others who use the cluster's launch templates was skipped. {gap}")
+    used = {each: users.get(each.id, set()) | users.get(each.name, set()) for each in owned}
+    free = {}
+    for one in owned:
+        # A template may name its group's security group, and any key pair.
+        names = {name for each in owned if one.group in (each.group, ALL_GROUPS) for name in used[each]}
+        ref = f"{one.kind.noun.title().replace(' ', '')}/{one.name}"
+        remedy = "Give those their own, and run this again."
+        finding = Finding("template_in_use", ERROR, ref, f"It is used by {join_names(names)}.", remedy, PERMANENT)
+        clearance = verdict([DELETE_TEMPLATE], [Check.of("users", [finding] if names else [])], ignore)
+        if clearance.calls:
+            free[one] = clearance
+        else:
+            aws.context.warn(f"The {one.kind.noun} {one.name} is kept. {' '.join(clearance.report.explain().split())}")
+    return free
+
+
+def delete_owned(aws: Aws, owned: Owned, clearance: Clearance) -> None:
     """Delete it. What is gone already counts as deleted."""
 
     def attempt() -> None:
@@ -92,15 +127,16 @@ def delete_owned(aws: Aws, owned: Owned) -> None:
         held = isinstance(error, AwsError) and error.code == "DependencyViolation"
         return held or (isinstance(error, ServiceError) and error.maybe_applied)
 
-    retry(attempt, aws.context.deadline, lambda error: _RELEASE_SECONDS * passes(error))
+    with clearance.sending():
+        retry(attempt, aws.context.deadline, lambda error: _RELEASE_SECONDS if passes(error) else 0.0)
 
 
 def delete_leftovers(context: Context, aws: Aws, cluster: str, group: str) -> None:
     """Delete what was made for a group that turns out not to use it. A caller who may not gets a warning."""
     try:
-        for owned in find_owned(aws, cluster):
-            if owned.group == group:
-                delete_owned(aws, owned)
+        own = [each for each in find_owned(aws, cluster) if each.group == group]
+        for owned, clearance in free_of_others(aws, cluster, own, None).items():
+            delete_owned(aws, owned, clearance)
     except AwsDenied as error:
         context.warn(f"Launch template {template_name(cluster, group)} is not used, but was not deleted. {error}")
 

@@ -52,7 +52,7 @@ class RollWatch:
             recovery.moved(owner)
         headline = f"The nodes of node group {name} were replaced, and a workload is less Ready than before."
         remedy = _REMEDY.format(
-            way_back=", or go back to the earlier launch template version" * bool(self._spec.template)
+            way_back=", or go back to the earlier launch template version" if self._spec.template else ""
         )
         wait = RecoveryWait(self._context, recovery, self._spec.drain.timeout, headline, remedy)
         wait.until("the moved pods to be Ready", lambda: wait.judge(name, recovery.statuses(owners)))

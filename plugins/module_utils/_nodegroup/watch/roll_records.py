@@ -9,11 +9,13 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from ..._core.values import Json, timestamp
+from ..._core.writes import as_named
 from ..._kube import kinds
 from ..._kube.client import KubeClient
 from ..._kube.errors import KubeDenied, KubeError
 from ..._kube.records import SYSTEM_NAMESPACE
 from ..replace.ready_counts import parse_counts
+from ..writes import MARK_NODES
 
 # Stored format: a ConfigMap in kube-system with this label. Its data are `nodegroup` and `ready-before`, which is JSON.
 # A killed run may leave two for one group, of which the newer counts.
@@ -78,7 +80,8 @@ def _names(kube: KubeClient, group: str) -> list[str]:
 
 def _delete(kube: KubeClient, name: str) -> None:
     try:
-        kube.request("DELETE", kinds.CONFIG_MAPS.path(SYSTEM_NAMESPACE, name))
+        with as_named(MARK_NODES).sending():
+            kube.request("DELETE", kinds.CONFIG_MAPS.path(SYSTEM_NAMESPACE, name))
     except KubeError as error:
         if error.status != 404:
             raise

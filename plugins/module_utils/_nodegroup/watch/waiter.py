@@ -11,12 +11,13 @@ from ..._core.context import Context
 from ..._core.errors import NodereadyError
 from ..._core.findings import SHORT_GRACE
 from ..._core.parallel import parallel_map
-from ..._core.text import sentence
+from ..._core.text import counted, sentence
 from ..._core.values import Json
 from ..._core.wait import AWS_POLL_SECONDS, KUBERNETES_POLL_SECONDS, Clock, Deadline, Pending, retry, wait_for
 from ..._health.group_watch import GroupHealth
 from ..replace.group_pods import outage_retry_seconds
 from ..scope import Scope
+from ..spec.scaling import desired_size
 from .verdict import BUSY, FAILED, is_broken, is_done
 
 T = TypeVar("T")
@@ -188,6 +189,17 @@ class GroupWaiter:
             return Pending(f"{self.name}: waiting for EKS to show the change")
 
         self._while_it_exists(f"node group {self.name} to show its change", poll)
+
+    def until_empty(self) -> bool:
+        """Wait until the group's nodes are gone. Return False as soon as it asks for nodes again."""
+        self._scope.watch.forget()
+
+        def poll(group: Json) -> Pending | bool:
+            if nodes := () if desired_size(group) else self.observe().nodes:
+                return Pending(f"{self.name}: waiting for {counted(len(nodes), 'node')} to go")
+            return not desired_size(group)
+
+        return self._while_it_exists(f"the nodes of node group {self.name} to go", poll)
 
     def until_gone(self) -> None:
         """Wait until the group is deleted. Raise GroupBroken if EKS reports DELETE_FAILED."""

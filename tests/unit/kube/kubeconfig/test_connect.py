@@ -7,7 +7,6 @@ import pytest
 from ansible_collections.nodeready.aws.plugins.module_utils._core.errors import InputError, NodereadyError
 from ansible_collections.nodeready.aws.plugins.module_utils._core.wait import Deadline
 from ansible_collections.nodeready.aws.plugins.module_utils._kube.kubeconfig.connect import connect_kubeconfig
-from ansible_collections.nodeready.aws.plugins.module_utils._kube.kubeconfig.secrets import harmless_values
 
 from .samples import EXEC_VERSION, MANGLED, SECRET, answer, kubeconfig, plugin
 
@@ -17,8 +16,6 @@ def test_a_mangled_kubeconfig_is_named_and_stays_masked(source, cause):
     with pytest.raises(InputError, match=cause) as refusal:
         connect_kubeconfig(source, None, Deadline(5))
     assert SECRET not in str(refusal.value) and source[20:40] not in str(refusal.value)
-    assert harmless_values(source) == set()
-    assert harmless_values({"content": source, "encoding": "x"}) == {"x"}
 
 
 @pytest.mark.parametrize(

@@ -89,7 +89,7 @@ def test_no_ami_type_is_sent_beside_what_may_be_a_custom_image(read_template, am
 
 
 @pytest.mark.parametrize(
-    "options", [{"version": "1.34"}, {"release_version": "1.50.0-abc"}, {"ami_type": "BOTTLEROCKET_x86_64"}]
+    "options", [{"version": "1.34"}, {"release_version": "1.50.0-8c9d2f1a"}, {"ami_type": "BOTTLEROCKET_x86_64"}]
 )
 def test_a_custom_image_excludes_eks_images(options):
     with pytest.raises(InputError, match=f"{next(iter(options))} must be left out"):

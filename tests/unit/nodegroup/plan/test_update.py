@@ -150,7 +150,12 @@ def test_lists_are_compared_as_sets():
         (on_template(), template("2", ImageId="ami-1"), {"launch_template": NEXT}, "an EKS image to a custom image"),
         (live(), None, {"version": "1.32"}, "cannot be downgraded to 1.32 unasked"),
         (live(), None, {"release_version": "1.33.5-20251001"}, "cannot take it back to 1.33.5-20251001"),
-        (live(releaseVersion="1.50.0-1a"), None, {"release_version": "1.9.0-9f"}, "cannot take it back to 1.9.0-9f"),
+        (
+            live(releaseVersion="1.50.0-1a"),
+            None,
+            {"release_version": "1.9.0-9f9f9f9f"},
+            "cannot take it back to 1.9.0-9f9f9f9f",
+        ),
         (on_template(amiType="CUSTOM"), None, {"version": "1.34"}, "runs a custom image"),
     ],
 )

@@ -5,9 +5,11 @@ from math import inf
 from ansible_collections.nodeready.aws.plugins.module_utils._core.context import Context
 from ansible_collections.nodeready.aws.plugins.module_utils._core.wait import Deadline
 from ansible_collections.nodeready.aws.plugins.module_utils._kube.records import Node
+from ansible_collections.nodeready.aws.plugins.module_utils._nodegroup.replace.balancers import Balancers
 from ansible_collections.nodeready.aws.plugins.module_utils._nodegroup.replace.drain import Drain, DrainOptions
 from ansible_collections.nodeready.aws.plugins.module_utils._nodegroup.replace.evictable import EvictablePod
 from ansible_collections.nodeready.aws.plugins.module_utils._nodegroup.replace.group_pods import GroupPods
+from ansible_collections.nodeready.aws.plugins.module_utils._nodegroup.replace.move_reader import MoveReader
 from ansible_collections.nodeready.aws.plugins.module_utils._nodegroup.replace.recovery import Recovery
 from ansible_collections.nodeready.aws.plugins.module_utils._nodegroup.spec.nodegroup import DrainRules
 
@@ -57,8 +59,9 @@ class Cluster:
     def items(self, path, parse, labels="", fields=""):
         kind = path.rpartition("/")[2]
         if kind == "replicasets":
-            name = fields.partition("=")[2]
-            return [parse({"spec": {"replicas": self.replicas[name]}})] if name in self.replicas else []
+            return [parse({"metadata": {"name": x}, "spec": {"replicas": n}}) for x, n in self.replicas.items()]
+        if kind == "services":
+            return []
         found = {"nodes": self.nodes.values(), "pods": self.pods.values(), "poddisruptionbudgets": self.budgets}[kind]
         if "spec.nodeName=" in fields:
             found = [pod for pod in list(found) if fields.endswith(pod["spec"]["nodeName"])]
@@ -69,9 +72,7 @@ class Cluster:
 
     def patch(self, path, patch):
         node = self.nodes[path.rpartition("/")[2]]
-        node["spec"] = patch.get("spec", node.get("spec", {}))
-        for member, values in patch["metadata"].items():
-            node["metadata"][member] = {key: value for key, value in values.items() if value}
+        merge(node, patch)
 
     def request(self, method, path, eviction):
         name = eviction["metadata"]["name"]
@@ -85,8 +86,10 @@ class Cluster:
             )
 
     def drain(self, *ignored):
-        terms = DrainOptions(DrainRules(timeout=600), lambda finding: finding.code in ignored, [Node("new-1")])
-        drain = Drain(self.run, GroupPods(self, "old"), Recovery(GroupPods(self, "")), terms)
+        pods = GroupPods(self, "old")
+        moves, balancers = MoveReader(self.run, pods, [], lambda owner: ""), Balancers(self.run, None, pods, "")
+        terms = DrainOptions(DrainRules(timeout=600), lambda x: x.code in ignored, moves, balancers, [Node("new-1")])
+        drain = Drain(self.run, pods, Recovery(GroupPods(self, "")), terms)
         drain.begin()
         drain.empty()
 
@@ -96,3 +99,13 @@ class Cluster:
 
 def is_ready(pod):
     return pod["status"]["conditions"][0]["status"] == "True"
+
+
+def merge(target, patch):
+    for key, value in patch.items():
+        if isinstance(value, dict):
+            merge(target.setdefault(key, {}), value)
+        elif value is None:
+            target.pop(key, None)
+        else:
+            target[key] = value

@@ -40,6 +40,8 @@ spec:
           ports:
             - name: http
               containerPort: 8080
+          readinessProbe:
+            tcpSocket: {port: http}
           resources: {{ toJson .Values.resources }}
       {{- with .Values.podSpec }}
       {{- toYaml . | nindent 6 }}

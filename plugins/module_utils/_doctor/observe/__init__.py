@@ -1,0 +1,1 @@
+"""Reads what the doctor needs beyond the gate's snapshot."""

@@ -1,0 +1,1 @@
+"""The role's steps, one to a file. `order.py` lists them."""

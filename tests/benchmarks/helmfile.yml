@@ -1,0 +1,6 @@
+---
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - helmfile=1.5.2
