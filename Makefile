@@ -1,4 +1,4 @@
-# docs/testing.md describes each target.
+# docs/maintainers/testing.md describes each target.
 IN_ENV := scripts/with-env
 IN_DEMO_ENV := $(IN_ENV) --sandbox-only
 IN_SANDBOX := $(IN_ENV) python -m tests.sandbox --
@@ -109,7 +109,7 @@ suggestions:
 differential:
 	$(IN_ENV) python -m tests.e2e.scheduling.differential
 
-# ARGS narrows it, as in ARGS="--chart web --helm 4". docs/sandbox.md has the rest.
+# ARGS narrows it, as in ARGS="--chart web --helm 4". docs/maintainers/sandbox.md has the rest.
 charts:
 	$(if $(CHARTS),,$(error Name a folder of charts: make charts CHARTS=DIR))
 	$(IN_ENV) python -m tests.charts "$(CHARTS)" $(ARGS)

@@ -183,7 +183,7 @@ releases:
           wait for a cluster's deletion before deleting its roles.
         - eks_iam_role - keep a role that another cluster uses, in any region, with
           a warning. It used to be deleted. Upgrade note - allow ``eks:ListClusters``
-          and the other optional actions in docs/clusters.md, or the check is skipped.
+          and the other optional actions in docs/reference/clusters.md, or the check is skipped.
           Ignore ``role_in_use`` to delete the role anyway.
         - eks_kubeconfig - a ``path`` that lists several files is refused. It made
           a folder whose name ended in a colon. Upgrade note - name one file. If a

@@ -1,4 +1,4 @@
-"""`make bench`: prints the table of docs/performance.md. It measures; a missed goal does not fail it."""
+"""`make bench`: prints the table of docs/maintainers/measurements.md. It measures; a missed goal does not fail it."""
 
 import argparse
 import os

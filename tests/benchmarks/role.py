@@ -3,7 +3,7 @@
 from .bench import row
 from .nodegroups import compare
 
-# The seconds that each of these calls takes to have its effect. docs/performance.md says where they are from.
+# The seconds that each of these calls takes to have its effect. docs/maintainers/measurements.md has their sources.
 DELAYS = {
     "CreateNatGateway": ("network", 100),
     "CreateCluster": ("create", 606),

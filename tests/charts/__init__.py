@@ -1,1 +1,1 @@
-"""`make charts`: takes a folder of charts through the gate and real helm, and compares the two. See docs/sandbox.md."""
+"""`make charts`: compares the gate with real helm on a folder of charts. See docs/maintainers/testing.md."""

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 VERIFIED, UNVERIFIED, RED = VERDICTS = ("verified", "unverified", "red")
-# The errors that docs/gate.md names as stricter than helm on purpose.
+# The errors that docs/reference/gate.md names as stricter than helm on purpose.
 STRICTER_ON_PURPOSE = frozenset({"dns_not_ready", "nodegroup_degraded", "nodegroup_failed"})
 
 

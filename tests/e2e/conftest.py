@@ -1,4 +1,4 @@
-"""Fixtures on the sandbox, which docs/sandbox.md describes."""
+"""Fixtures on the sandbox, which docs/maintainers/sandbox.md describes."""
 
 import functools
 import gc

@@ -1,1 +1,1 @@
-"""`make eksctl`: takes a folder of eksctl files through the converter. See docs/eksctl.md."""
+"""`make eksctl`: takes a folder of eksctl files through the converter. See docs/guides/eksctl.md."""

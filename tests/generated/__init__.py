@@ -15,6 +15,7 @@ from .safety import safety_page
 from .variables import variables_page
 
 ROOT = Path(__file__).resolve().parents[2]
+REFERENCE = ROOT / "docs" / "reference"
 UTILS = ROOT / "plugins" / "module_utils"
 _PACKAGE = "ansible_collections.nodeready.aws.plugins.module_utils"
 # The page's sections, by package. Any other package gets its own name.
@@ -77,12 +78,12 @@ def cluster_role(purpose, comment):
 
 
 FILES = {
-    ROOT / "docs" / "findings.md": findings_page,
-    ROOT / "docs" / "safety.md": lambda: safety_page(ROOT / "docs" / "safety.md"),
+    REFERENCE / "findings.md": findings_page,
+    REFERENCE / "safety.md": lambda: safety_page(REFERENCE / "safety.md"),
     role.SPEC: role.argument_specs,
     role.DEFAULTS: role.defaults,
     role.MAIN: role.main_tasks,
-    ROOT / "docs" / "variables.md": variables_page,
+    REFERENCE / "variables.md": variables_page,
     ROOT / "docs" / "permissions" / "gate-clusterrole.yml": lambda: cluster_role(
         "gate", "Read-only. It gives no access to Secrets, and to no ConfigMap but aws-auth."
     ),

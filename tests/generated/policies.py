@@ -10,7 +10,7 @@ _SERVICE_ROLE = "iam:CreateServiceLinkedRole"
 _KEY = ("kms:CreateGrant", "kms:DescribeKey")
 _TEMPLATE = ("ec2:CreateTags", "ec2:DescribeLaunchTemplateVersions", "ec2:RunInstances")
 _IDENTITY = (_PASS, "iam:GetRole", "eks:CreatePodIdentityAssociation")
-# docs/permissions.md says when each is needed.
+# docs/reference/permissions.md says when each is needed.
 IMPLICIT = {
     "ec2:CreateLaunchTemplate": ("ec2:CreateTags",),
     "ec2:CreateVpc": ("ec2:CreateTags",),

@@ -1,4 +1,4 @@
-"""The table of docs/safety.md, from each Write in the source."""
+"""The table of docs/reference/safety.md, from each Write in the source."""
 
 import importlib
 import re

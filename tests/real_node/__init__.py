@@ -1,1 +1,1 @@
-"""A real kubelet in a qemu guest, and the cases that it judges. docs/real-node.md describes both."""
+"""A real kubelet in a qemu guest, and the cases that it judges. docs/maintainers/real-node.md describes both."""

@@ -1,4 +1,4 @@
-"""EKS on loopback, for tests and demos. See docs/sandbox.md."""
+"""EKS on loopback, for tests and demos. See docs/maintainers/sandbox.md."""
 
 from .cluster import CHARTS, Cluster
 from .kube.client import Kube, KubeError, is_ready

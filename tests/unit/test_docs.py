@@ -10,7 +10,7 @@ from ansible_collections.nodeready.aws.plugins.module_utils._core.code_names imp
 from tests.generated import FILES
 
 ROOT = Path(__file__).resolve().parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md")), ROOT / "roles" / "eks" / "README.md"]
 
 
 def finding_codes():

@@ -22,7 +22,7 @@ from .._nodegroup.spec.releases import release_date
 CODES = {
     "image_outdated": """
         A warning: a group's image is more than 60 days old, and either AWS has a newer one or it is your own. See
-        [Patching](patching.md).
+        [Patching](../guides/patching.md).
     """,
 }
 # A monthly patch, missed once.

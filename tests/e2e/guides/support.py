@@ -14,11 +14,11 @@ from tests.sandbox.processes import find_program
 
 from ..release.tasks import packed
 
-DOCS = Path(__file__).resolve().parents[3] / "docs"
+GUIDES = Path(__file__).resolve().parents[3] / "docs" / "guides"
 
 
 def blocks_of(page):
-    return re.findall(r"^```yaml\n(.*?)^```", (DOCS / page).read_text(), re.MULTILINE | re.DOTALL)
+    return re.findall(r"^```yaml\n(.*?)^```", (GUIDES / page).read_text(), re.MULTILINE | re.DOTALL)
 
 
 def playbooks_of(page):

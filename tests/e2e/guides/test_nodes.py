@@ -1,4 +1,4 @@
-"""The playbooks of docs/patching.md and docs/stopping.md."""
+"""The playbooks of docs/guides/patching.md and docs/guides/stopping.md."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""The files of docs/platform.md. With NODEREADY_CHARTS, a folder of packed charts, those replace the stand-ins."""
+"""The files of docs/guides/environments.md. With NODEREADY_CHARTS, its packed charts replace the stand-ins."""
 
 import json
 import os
@@ -39,7 +39,7 @@ def stand_ins(folder):
 
 @pytest.mark.timeout(900)
 def test_two_clusters_get_their_platform_and_a_second_run_changes_nothing(sandbox, playbook, tmp_path):
-    for name, text in zip(("inventory.yml", "pools.yml", "platform.yml"), blocks_of("platform.md"), strict=True):
+    for name, text in zip(("inventory.yml", "pools.yml", "platform.yml"), blocks_of("environments.md"), strict=True):
         (tmp_path / name).write_text(text)
     (folder := tmp_path / "charts").mkdir()
     if real := os.environ.get("NODEREADY_CHARTS"):

@@ -1,4 +1,4 @@
-"""The playbook of docs/production.md, under the documented policy."""
+"""The playbook of docs/guides/production.md, under the documented policy."""
 
 import json
 from collections import defaultdict

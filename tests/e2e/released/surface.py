@@ -72,8 +72,9 @@ def read_surface():
     surface.update(_role(root))
     for group, members in yaml.safe_load((root / "meta" / "runtime.yml").read_text())["action_groups"].items():
         surface.update({f"group {group}.{member}": {} for member in members})
+    # The page's folder differs between releases.
     for page in ("findings.md", "manifests.md", "nodegroups.md"):
-        text = (root / "docs" / page).read_text()
+        text = next((root / "docs").rglob(page)).read_text()
         surface.update({f"code {code}": {} for code in re.findall(r"^### ([a-z_]+)$", text, re.MULTILINE)})
     return json.loads(json.dumps(surface))
 

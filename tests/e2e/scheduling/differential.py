@@ -1,4 +1,4 @@
-"""Compares the scheduling verdict with the real kube-scheduler's, over seeded cases. See docs/manifests.md."""
+"""Compares the scheduling verdict with kube-scheduler's, over seeded cases. See docs/maintainers/measurements.md."""
 
 import argparse
 import sys

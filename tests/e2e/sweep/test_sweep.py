@@ -1,4 +1,4 @@
-"""docs/testing.md describes the sweep."""
+"""docs/maintainers/testing.md describes the sweep."""
 
 import inspect
 

@@ -16,7 +16,7 @@ def options(imported=None, module_defaults=None, **variables):
 
 
 def test_the_manual_lists_every_variable():
-    text = "".join((ROOT / "docs" / page).read_text() for page in ("role.md", "variables.md"))
+    text = "".join((ROOT / "docs" / "reference" / page).read_text() for page in ("role.md", "variables.md"))
     assert {*VARIABLES, *RESULTS, *TAGS} <= set(re.findall(r"(?<![\w.])eks_\w+", text))
 
 

@@ -32,7 +32,7 @@ CODES = {
     """,
 }
 
-_READ_ONLY_ROLE = "the ClusterRole nodeready-gate of the collection's docs/permissions.md"
+_READ_ONLY_ROLE = "the ClusterRole nodeready-gate of the collection's docs/reference/permissions.md"
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from ..workloads import stops_pods_of, webhook_key
 CODES = {
     "webhook_deadlock": """
         A webhook refuses something that its own backend needs in order to come back. Its severity follows the same
-        rule. See [The webhook deadlock](webhook-deadlock.md).
+        rule. See [The webhook deadlock](../guides/webhook-deadlock.md).
     """,
     "webhook_deadlock_risk": """
         That will happen if all nodes go at once. The remedy gives the selector that prevents it. It is a warning, but
