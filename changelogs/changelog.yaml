@@ -183,7 +183,7 @@ releases:
           wait for a cluster's deletion before deleting its roles.
         - eks_iam_role - keep a role that another cluster uses, in any region, with
           a warning. It used to be deleted. Upgrade note - allow ``eks:ListClusters``
-          and the other optional actions in docs/reference/clusters.md, or the check is skipped.
+          and the other optional actions in docs/reference/permissions.md, or the check is skipped.
           Ignore ``role_in_use`` to delete the role anyway.
         - eks_kubeconfig - a ``path`` that lists several files is refused. It made
           a folder whose name ended in a colon. Upgrade note - name one file. If a
@@ -451,237 +451,248 @@ releases:
   0.3.0:
     changes:
       breaking_changes:
-        - eks_release, eks_releases - the definitions in a chart's ``crds/`` are upgraded,
-          and an upgrade that would lose a stored version or a field in use, or put an older
-          definition over another's, is refused. Set ``crds`` to ``skip`` where something
-          else looks after them.
-        - eks_release, eks_releases - what someone has changed or deleted in a release is
-          repaired. Run with ``--check --diff`` first. Set ``drift`` to ``warn``, or ignore
-          ``release_drifted`` for an object, to keep an edit.
-        - eks role - a listed controller chart gets its identity's ``helm_values`` beneath
-          its own, which may make one new revision. The role also writes its plan to
-          ``eks_reports``, so give the doctor its own files with ``-e``.
-        - eks_pod_identity - the preset ``karpenter`` adds ``karpenter.sh/discovery`` to the
-          cluster's private subnets and security group, unless you have tagged your own.
-          Give the caller the new policy, or the step is skipped with a warning.
-        - eks role - with an eksctl file, a new network and new groups get eksctl's range,
-          disk size and hop limit. Set ``eks_defaults_of`` to ``role`` for the role's.
-        - All modules - the headings of a diff begin with the cluster's name. Match their
-          end if you read them.
-        - All modules - ``cluster_name`` with a ``kubeconfig`` for another cluster
-          is refused. Give only one of the two.
-        - All modules - a blank ``region``, ``cluster_name`` or ``context``, and the
-          role's blank ``eks_region``, are refused. Leave the option out to use the
-          environment's.
-        - All modules - a blank never removes anything. It counts as left out, or
-          is refused where that would remove or redirect something, and so is a blank
-          or null entry of most lists. Write ``[]`` or ``{}`` to empty an option,
-          ``user_data=none`` to remove user data, and ``default(omit)`` for a value
-          that may be unset.
-        - Other modules refuse a loss of which they used to warn. To go ahead, ignore
-          ``addon_settings_dropped``, ``addon_identity_dropped``, ``addon_overwrites_edits``,
-          ``last_admin_removed``, ``identity_in_use``, ``oidc_provider_in_use``, ``fargate_pods_stranded``,
-          ``fargate_pods_restart`` or ``address_released``.
+        - All modules - ``cluster_name`` with a ``kubeconfig`` for another cluster is
+          refused. **To port:** Give only one of the two.
+        - All modules - a blank ``region``, ``cluster_name``, ``context`` or ``eks_region``
+          is refused. **To port:** Leave it out to use the environment's.
+        - All modules - a blank never removes anything. It counts as left out, or is refused
+          where that would remove or redirect something. So is a blank or null entry of
+          most lists. **To port:** Write ``[]`` or ``{}`` to empty an option, ``user_data=none``
+          to remove user data, and ``default(omit)`` for a value that may be unset.
+        - All modules - ``true`` or ``false`` is refused for a number. **To port:** Give
+          a number, or ``default(omit)``.
+        - All modules - the IAM policies have new actions, among them ``eks:ListClusters``,
+          ``ec2:DescribeSnapshots`` and ``ec2:GetEbsDefaultKmsKeyId``. **To port:** Apply
+          the files of ``docs/permissions`` again.
+        - All modules - the headings of a diff begin with the cluster's name. **To port:**
+          If a program reads them, match their end.
         - eks inventory - where two accounts have a cluster of one name in one region,
-          each host is ``NAME.REGION.ACCOUNT``. Change any ``--limit`` or ``host_vars``
-          that names such a host.
-        - eks role - ``eks_node_subnets`` is refused for a new cluster that has no
-          subnets of its own. Set ``eks_subnets`` too.
-        - eks role - ``eks_profile`` and ``eks_account`` now choose the credentials
-          and the account. If you use those names for something else, rename yours.
-        - eks role - a new cluster is refused where only the environment has chosen
-          the region or account, and a namesake exists elsewhere. Set ``eks_region``
+          each host is ``NAME.REGION.ACCOUNT``. **To port:** Change any ``--limit`` or
+          ``host_vars`` that names such a host.
+        - eks role - ``eks_node_subnets`` is refused for a new cluster that has no subnets
+          of its own. **To port:** Set ``eks_subnets`` too.
+        - eks role - ``eks_profile`` and ``eks_account`` choose the credentials and the
+          account. **To port:** Rename your own variables of those names.
+        - eks role - the role writes its plan to ``eks_reports``, which only the doctor
+          used to read. **To port:** Give the doctor its own files with ``-e``.
+        - eks role - a listed controller chart gets its identity's ``helm_values`` beneath
+          its own. **To port:** Expect one new revision, which ``--check --diff`` shows.
+        - eks role - a new cluster is refused where only the environment has chosen the
+          region or account, and a namesake exists elsewhere. **To port:** Set ``eks_region``
           and ``eks_account``, or ignore ``cluster_elsewhere``.
-        - eks role - a variable whose name is close to one of the role's stops the
-          run, as it does the doctor's playbook. Rename a variable of your own, or
-          put ``variable_misspelt`` in ``eks_ignore``.
-        - eks role - new groups get the hop limit 1 on Bottlerocket and Windows too,
-          and 2 with ``iam``. If pods need the node's role, set ``http_put_response_hop_limit``
+        - eks role - a variable whose name is close to one of the role's stops the run.
+          The doctor's playbook does the same. **To port:** Rename your variable, or put
+          ``variable_misspelt`` in ``eks_ignore``.
+        - eks role - new groups get the hop limit 1 on Bottlerocket and Windows too, and
+          2 with ``iam``. **To port:** If pods need the node's role, set ``http_put_response_hop_limit``
           in ``metadata_options``.
-        - eks role - the EBS driver of a new cluster reaches only what is tagged for
-          that cluster. Tag other volumes, snapshots and self-managed nodes with ``ebs.csi.aws.com/cluster-name``.
-        - eks role - with ``eks_orphans=fail``, instances that would run on stop the
-          teardown too. Remove them first.
-        - eks_cluster - a shorter ``log_retention_days`` is refused where it would
-          delete events. To go ahead, ignore ``log_events_expire``.
+        - eks role - the EBS driver of a new cluster reaches only what is tagged for that
+          cluster. **To port:** Tag other volumes, snapshots and self-managed nodes with
+          ``ebs.csi.aws.com/cluster-name``.
+        - eks role - with ``eks_orphans=fail``, instances that would run on stop the teardown
+          too. **To port:** Remove them first.
+        - eks role - with an eksctl file, a new network and new groups get eksctl's range,
+          disk size and hop limit. **To port:** To keep the role's, set ``eks_defaults_of=role``.
+        - eks_access_entry - removing the last administrator is refused, where it used
+          to warn. **To port:** Ignore ``last_admin_removed``.
+        - eks_addon, eks_addons - dropping settings or an identity, and overwriting edits,
+          are refused, where they used to warn. **To port:** Ignore ``addon_settings_dropped``,
+          ``addon_identity_dropped`` or ``addon_overwrites_edits``.
+        - eks_cluster - a shorter ``log_retention_days`` is refused where it would delete
+          events. **To port:** Ignore ``log_events_expire``.
         - eks_cluster, eks role - without a version, a new cluster gets one in standard
-          support. State the version to get an older one.
-        - eks_nodegroup, eks_nodegroups - a new group beyond the vCPU quota or in
-          a zone without its type is refused, and so is a roll that may leave a volume's
-          zone without a node. To go ahead, ignore ``vcpu_quota``, ``instance_type_not_offered``
-          or ``volume_zone_at_risk``.
-        - eks_nodegroup, eks_nodegroups - a roll, a smaller size, a replacement or
-          a deletion is refused where it used to warn. To go ahead, ignore the code
-          that it names, one of ``bare_pod``, ``job_would_fail``, ``pinned_to_leaving_node``,
-          ``disruption_blocked``, ``pods_do_not_fit``, ``webhook_deadlock_risk``,
-          ``node_role_shared`` and ``settings_lost``. The role's teardown needs none
-          of them.
-        - eks_nodegroups - the option ``assume`` is gone. Leave it out. Check mode
-          warns of a cluster or a role that an earlier task would have made.
-        - eks_orphans - only the cluster's own VPC is searched. Once the cluster has
-          gone, give ``vpc_id`` unless ``state=marked`` ran before, or ignore ``vpc_unknown``.
-        - eks_plan - it reads the role's variables, in place of an option for each,
-          and returns only what the role reads. Set the variables, or run the role
-          with ``--check``.
-        - eks_pod_identity - ``helm_values`` has the keys that each chart reads, under
-          ``rbac`` for ``cluster_autoscaler`` and ``controller`` for the storage drivers.
-          Pass it on whole.
-        - eks_pod_identity - a blank ``preset``, ``policies``, ``inline_policy``,
-          ``role_arn``, ``role_name`` or ``target_role_arn`` is refused, as is ``true``
-          or ``false`` for any module's number. Use ``default(omit)``.
-        - eks_release, eks_releases - a new container with no readiness probe must
-          stay up for 10 seconds. Set ``settle=0`` to return at once.
-        - eks_release, eks_releases - an upgrade, uninstall or undo that would delete
-          a volume is refused, and so is one that would take the objects of others
-          with a Namespace or a definition. To go ahead, put ``volume_deleted`` or
-          ``uninstall_deletes_objects`` in ``ignore``.
-        - eks_release, eks_releases - under Helm 4, a chart with a StatefulSet, a
-          ReplicaSet or a Pod also waits for its load balancers' addresses, as under
-          Helm 3. Raise ``wait_timeout`` if those are slow.
-        - eks_nodegroup, eks_nodegroups - a drain starts a Deployment's new pod before it
-          evicts the old one, and waits for load balancers. Grant ``patch`` on pods,
-          ``list`` on deployments, services, persistentvolumeclaims and resourcequotas,
+          support. **To port:** State the version to get an older one.
+        - eks_doctor - ``healthy`` is false while something is unseen, in doubt or too
+          young to judge, although the task does not fail. **To port:** Test ``failed``
+          for the old meaning. To see a whole cluster, give the caller the new ``doctor-policy.json``
+          and the right to read every kind.
+        - eks_doctor - a cluster whose groups are all at zero fails with ``no_nodes``.
+          **To port:** Stop it with ``eks_state=stopped``, or ignore that code.
+        - eks_doctor - it also fails for a broken IAM identity, a broken way from a load
+          balancer to its pods, a stuck deletion, a custom resource that is not Ready,
+          a deleted object of a release, an autoscaler without metrics, and a CronJob
+          whose last Job failed. **To port:** Ignore the code of each that you accept.
+        - eks_fargate_profile - stranding pods, or restarting them all at once, is refused,
+          where it used to warn. **To port:** Ignore ``fargate_pods_stranded`` or ``fargate_pods_restart``.
+        - eks_nodegroup, eks_nodegroups - a new group beyond the vCPU quota, or in a zone
+          without its type, is refused. **To port:** Ignore ``vcpu_quota`` or ``instance_type_not_offered``.
+        - eks_nodegroup, eks_nodegroups - a roll, a smaller size, a replacement or a deletion
+          is refused where it used to warn. **To port:** Ignore the code that it names,
+          one of ``bare_pod``, ``job_would_fail``, ``pinned_to_leaving_node``, ``disruption_blocked``,
+          ``pods_do_not_fit``, ``webhook_deadlock_risk``, ``node_role_shared`` and ``settings_lost``.
+          The role's teardown needs none of them.
+        - eks_nodegroup, eks_nodegroups - a roll or a replacement is refused where a volume's
+          zone may get no node. So is a replacement whose old Auto Scaling group is attached
+          to a load balancer, or where a spread would keep pods off the new nodes. **To
+          port:** Ignore ``volume_zone_at_risk``, ``settings_lost`` or ``spread_blocks_drain``.
+        - eks_nodegroup, eks_nodegroups - a drain starts a Deployment's new pod before
+          it evicts the old one, and waits for load balancers. **To port:** Grant ``patch``
+          on pods, ``list`` on deployments, services, persistentvolumeclaims and resourcequotas,
           and the new actions of ``nodegroups-policy.json``. Without them it evicts first,
           and says so.
-        - eks_nodegroup, eks_nodegroups - a replacement is refused before it begins where
-          a volume's zone may get no node, or the old Auto Scaling group is attached to a
-          load balancer, or a spread would keep pods off the new nodes. To go ahead,
-          ignore ``volume_zone_at_risk``, ``settings_lost`` or ``spread_blocks_drain``.
-        - eks_doctor - ``healthy`` is false while something is unseen, in doubt or too young
-          to judge, although the task does not fail. Test ``failed`` for the old meaning.
-          To be seen whole, a cluster needs the new ``doctor-policy.json`` and the right
-          to read every kind.
-        - eks_doctor - a cluster whose groups are all at zero fails with ``no_nodes``. Stop
-          it with ``eks_state=stopped``, or ignore that code.
-        - eks_doctor - it also fails for a broken IAM identity, a broken way from a load
-          balancer to its pods, a stuck deletion, a custom resource that is not Ready, a
-          deleted object of a release, an autoscaler without metrics, and a CronJob whose
-          last Job failed. Ignore the code of one that you accept.
         - eks_nodegroup, eks_nodegroups - stated tags, labels and taints also become tags
-          of the Auto Scaling group, so the first run reports a change. Allow
+          of the Auto Scaling group, so the first run reports a change. **To port:** Allow
           ``autoscaling:CreateOrUpdateTags`` and ``autoscaling:DeleteTags``, or it warns
-          and goes on.
+          and goes on. ``propagate_tags=false`` leaves a live group's as they are.
+        - eks_nodegroups - the option ``assume`` is gone. Check mode warns of a cluster
+          or a role that an earlier task would have made. **To port:** Leave it out.
+        - eks_orphans - only the cluster's own VPC is searched. **To port:** Once the
+          cluster has gone, give ``vpc_id`` unless ``state=marked`` ran before, or ignore
+          ``vpc_unknown``.
+        - eks_plan - it reads the role's variables, in place of an option for each, and
+          returns only what the role reads. **To port:** Set the variables, or run the
+          role with ``--check``.
+        - eks_pod_identity - ``helm_values`` has the keys that each chart reads, under
+          ``rbac`` for ``cluster_autoscaler`` and ``controller`` for the storage drivers.
+          **To port:** Pass it on whole.
+        - eks_pod_identity - a blank ``preset``, ``policies``, ``inline_policy``, ``role_arn``,
+          ``role_name`` or ``target_role_arn`` is refused. **To port:** Use ``default(omit)``.
+        - eks_pod_identity - the preset ``karpenter`` adds ``karpenter.sh/discovery``
+          to the cluster's private subnets and security group, unless you have tagged
+          your own. **To port:** Give the caller the new policy, or that step is skipped
+          with a warning.
+        - eks_pod_identity, eks_oidc_provider - taking the AWS rights of running pods
+          is refused, where it used to warn. **To port:** Ignore ``identity_in_use`` or
+          ``oidc_provider_in_use``.
+        - eks_release, eks_releases - the definitions in a chart's ``crds/`` are upgraded.
+          An upgrade is refused if it would lose a stored version or a field in use, or
+          put an older definition over another's. **To port:** Set ``crds=skip`` where
+          something else looks after them.
+        - eks_release, eks_releases - what someone has changed or deleted in a release
+          is repaired. **To port:** Run with ``--check --diff`` first. To keep an edit,
+          set ``drift=warn``, or ignore ``release_drifted`` for that object.
+        - eks_release, eks_releases - a new container with no readiness probe must stay
+          up for 10 seconds. **To port:** Set ``settle=0`` to return at once.
+        - eks_release, eks_releases - an upgrade, uninstall or undo is refused if it would
+          delete a volume, or take the objects of others with a Namespace or a definition.
+          **To port:** Ignore ``volume_deleted`` or ``uninstall_deletes_objects``.
+        - eks_release, eks_releases - under Helm 4, a chart with a StatefulSet, a ReplicaSet
+          or a Pod also waits for its load balancers' addresses, as under Helm 3. **To
+          port:** Raise ``wait_timeout`` if those are slow.
+        - eks_vpc - releasing a public address is refused, where it used to warn. **To
+          port:** Ignore ``address_released``.
       bugfixes:
-        - eks_release - ``chart_repo_url`` uses the login of ``helm repo add``, an object
-          that another release has taken over is not deleted, and a refusal that comes from
-          a live object says so.
-        - eks role - ``--check`` works with ``--tags eks_gate`` and ``--tags eks_releases``.
+        - A kubeconfig whose OIDC token is refreshed is rewritten under its lock, and
+          in one step.
+        - A pending uninstall counts as stuck by when it began, not by when its revision
+          was made.
         - A task that Ansible's ``timeout`` keyword ends lifts its cordons first.
-        - An uninstall is aged from when it began, not from when its revision was made.
-        - A trust policy whose condition names another issuer's claim no longer counts as
-          admitting the service account.
-        - eks_doctor - a node that is being taken away, a batch pod with a completed container
-          and a conversion webhook that is never called are no errors.
-        - A kubeconfig whose OIDC token is refreshed is rewritten under its lock,
-          and in one step.
-        - A trust policy with ``NotAction``, or for any AWS principal, is read alike
-          for clusters, groups and identities.
+        - A trust policy whose condition names another issuer's claim no longer counts
+          as admitting the service account.
+        - A trust policy with ``NotAction``, or for any AWS principal, is read alike for
+          clusters, groups and identities.
         - All modules - a preflight check whose service keeps failing is skipped after
           8 seconds.
-        - All modules - on macOS, tasks run as modules, since a proxy look-up killed
-          the worker.
+        - All modules - on macOS, tasks run as modules, since a proxy look-up killed the
+          worker.
         - eks inventory - the cache of one account no longer answers for another.
-        - eks role - an adopted cluster that has only self-managed nodes never gets
-          the default group.
+        - eks role - ``--check`` works with ``--tags eks_gate`` and ``--tags eks_releases``.
+        - eks role - an adopted cluster that has only self-managed nodes never gets the
+          default group.
         - eks role - an unquoted date in ``eks_releases`` no longer fails the role.
+        - eks role - the last lines name each group that stays behind the control plane,
+          as under a pinned release.
         - eks_cluster - a new IPv6 cluster keeps ``::/0`` in ``public_access_cidrs``.
-        - eks_cluster_ready - hybrid nodes that are offline no longer refuse every
-          install.
+        - eks_cluster_ready - hybrid nodes that are offline no longer refuse every install.
+        - eks_doctor - a node that is being taken away, a batch pod with a completed container
+          and a conversion webhook that is never called are no errors.
         - eks_nodegroup - a launch template that another cluster's group uses is kept.
-          The policy gains ``eks:ListClusters`` for that.
-        - eks_orphans - what Auto Mode has made is found.
-        - eks_release - ``atomic`` leaves what the run did not make, and a failed
-          rollback is never left pending.
-        - eks_release - ``crash_limit`` holds for StatefulSets under Helm 4.1.1 and
-          later.
-        - eks_release - ``create_namespace`` leaves a namespace that exists as it
-          is.
-        - eks_release - a pull secret on the chart's own service account counts on
-          a first install, and a registry's redirect to another host is followed.
-        - eks_release - an install is no longer stopped while another part of it starts
-          or ends, for crashes of earlier runs, or for an obstacle that has passed.
-        - eks_release - files that ``.helmignore`` names do not count, and a values
-          file's last line is read as helm reads it. A release that either affects
-          is upgraded once.
-        - eks_release - values that helm's record cannot hold are red before helm
-          runs.
-        - eks_vpc - EC2's lags and the interfaces that EKS leaves are waited out.
         - eks_nodegroup, eks_nodegroups - a ``release_version`` that AWS would refuse
           fails in check mode too.
         - eks_nodegroup, eks_nodegroups - a group that succeeds another on the same launch
           template keeps its instance types.
         - eks_nodegroup, eks_nodegroups - the cordons of a killed replacement are lifted
           by a task that keeps the group.
-        - eks role - the last lines name each group that stays behind the control plane,
-          as under a pinned release.
+        - eks_orphans - what Auto Mode has made is found.
+        - eks_release - ``atomic`` leaves what the run did not make, and a failed rollback
+          is never left pending.
+        - eks_release - ``chart_repo_url`` uses the login of ``helm repo add``, an object
+          that another release has taken over is not deleted, and a refusal that comes
+          from a live object says so.
+        - eks_release - ``crash_limit`` holds for StatefulSets under Helm 4.1.1 and later.
+        - eks_release - ``create_namespace`` leaves a namespace that exists as it is.
+        - eks_release - a pull secret on the chart's own service account counts on a first
+          install, and a registry's redirect to another host is followed.
+        - eks_release - an install is no longer stopped while another part of it starts
+          or ends, for crashes of earlier runs, or for an obstacle that has passed.
+        - eks_release - files that ``.helmignore`` names do not count, and a values file's
+          last line is read as helm reads it. A release that either affects is upgraded
+          once.
+        - eks_release - values that helm's record cannot hold are red before helm runs.
+        - eks_vpc - EC2's lags and the interfaces that EKS leaves are waited out.
       minor_changes:
-        - eks_export, and the playbook ``export`` - write any live cluster as variables of
-          the role.
-        - eks_nodegroup, eks_nodegroups - with ``propagate_tags`` false, the tags of a live
-          group's Auto Scaling group stay as they are.
-        - eks_release, eks_releases - ``objects`` makes plain manifests a release, and the
-          options of ``kubernetes.core.helm`` are taken.
-        - eks_releases - a release waits by itself for another's namespace, definitions and
-          fail-closed webhooks. ``list_name`` and ``purge`` name and remove what has left a
-          list.
-        - eks role - ``eks_release_defaults``, ``eks_purge_releases`` and ``eks_reports``.
-          Releases may use the role's results, and ``--check --diff`` shows their changes
-          beside those of the cluster.
-        - All modules - a failure that ends the play is shown as its message, line by line.
-          ``-v`` shows the whole result.
-        - eks_doctor - a crash comes with its masked log, and ``too_young`` is returned.
-        - All modules - compiled code is kept under ``ANSIBLE_HOME``, which spares
-          each playbook up to a second.
-        - All modules - every finding has ``check``, and an error of one entry of
-          a list starts with its name.
+        - All modules - a failure that ends the play is shown as its message, line by
+          line. ``-v`` shows the whole result.
+        - All modules - every finding has ``check``, and an error of one entry of a list
+          starts with its name.
+        - All modules - playbooks start faster, as compiled code is kept under ``ANSIBLE_HOME``.
         - All modules - the option ``account`` refuses credentials of any other account,
           and the first line names the target.
+        - The manual is sorted into ``docs/guides``, ``docs/reference`` and ``docs/maintainers``,
+          and ``make docs`` builds it as a site. The files of ``docs/permissions`` keep
+          their paths.
         - eks inventory - hosts have ``eks_account``, and are in the group ``account_ACCOUNT``.
-        - eks role - ``ansible-doc`` shows each variable's type, choices and default.
         - eks role - ``docs/permissions/one-cluster-policy.json`` keeps a caller from
           other clusters.
-        - eks role - a new control plane is asked for while its NAT gateways come
-          up.
-        - eks role - a teardown deletes the NAT gateways beside the control plane.
-        - eks role - a teardown ends with all that stays and is billed. Its policy
-          gains ``ec2:DescribeSnapshots`` for that.
-        - eks role - errors name the variable as it was typed.
+        - eks role - ``eks_state=stopped`` takes every managed group to zero, and ``present``
+          brings them back. A single group has ``state=stopped``.
+        - eks role - a teardown ends with all that stays and is billed.
+        - eks role - add ``eks_release_defaults``, ``eks_purge_releases`` and ``eks_reports``.
+          Releases may use the role's results, and ``--check --diff`` shows their changes
+          beside those of the cluster.
+        - eks role - an eksctl file's network settings are no obstacle on a cluster in
+          another network.
+        - eks role - creation and teardown are faster, as the control plane no longer
+          waits for the NAT gateways, nor they for it.
+        - eks role - errors name a variable as it was typed, and ``ansible-doc`` shows
+          its type, choices and default.
         - eks role - the default group gets no more zones than nodes, so that no volume
           is left in a zone without one.
-        - eks_iam_role - ``own_volumes_only`` keeps the EBS driver to its cluster.
-          The driver may also use the account's default EBS key. The policies gain
-          ``ec2:GetEbsDefaultKmsKeyId`` for that.
+        - eks_addon, eks_addons - ``version`` may leave out the build.
+        - eks_doctor - a crash comes with its masked log, and ``too_young`` is returned.
+        - eks_doctor - it says how old each group's image is, and knows a stopped cluster.
+        - eks_export, and the playbook ``export`` - write any live cluster as variables
+          of the role.
+        - eks_iam_role - ``own_volumes_only`` keeps the EBS driver to its cluster. The
+          driver may also use the account's default EBS key.
+        - eks_nodegroup, eks_nodegroups - ``release_version=latest`` follows AWS's newest
+          image, and ``roll=blue_green`` takes versions, images and templates through
+          the drain.
+        - eks_nodegroup, eks_nodegroups - add ``placement_group``.
+        - eks_nodegroup, eks_nodegroups - add ``propagate_tags``.
         - eks_release - a timeout names the custom resources, load balancers and finalizers
           that it waited for.
         - eks_release - an image whose user or missing command rules out its container
           is refused before the install.
-        - eks_release, eks_doctor - a missing command, a probe that kills and a pod
-          that the kubelet rejects are named, each with its own remedy.
+        - eks_release, eks_doctor - a missing command, a probe that kills and a pod that
+          the kubelet rejects are named, each with its own remedy.
+        - eks_release, eks_releases - ``objects`` makes plain manifests a release, and
+          the options of ``kubernetes.core.helm`` are taken.
+        - eks_releases - a release waits by itself for another's namespace, definitions
+          and fail-closed webhooks. ``list_name`` and ``purge`` name and remove what has
+          left a list.
         - eks_vpc - ``wait=false`` returns once the subnets exist.
-        - eks role - ``eks_state=stopped`` takes every managed group to zero, and
-          ``present`` brings them back. A single group has ``state=stopped``.
-        - eks_doctor - it says how old each group's image is, and knows a stopped cluster.
-        - eks_nodegroup, eks_nodegroups - ``release_version=latest`` follows AWS's newest
-          image, and ``roll=blue_green`` takes versions, images and templates through the
-          drain.
-        - from_eksctl - ``propagateASGTags``, ``placement``, ``appMesh``, taints as a mapping,
-          names in any letter case and ``privateCluster`` in a given VPC convert. So do
-          ``nodeGroups``, with ``as_managed`` or the role's ``eks_eksctl_as_managed``.
-        - eks role - an eksctl file's network settings are no obstacle on a cluster in
-          another network.
-        - eks_nodegroup, eks_nodegroups - add ``placement_group``.
-        - eks_addon, eks_addons - ``version`` may leave out the build.
-      release_summary: No slip loses data, hits the wrong account or prints a secret,
-        and nodes are patched while the workloads stay up. Several defaults change, each with its upgrade step below. It is
+        - from_eksctl - ``propagateASGTags``, ``placement``, ``appMesh``, taints as a
+          mapping, names in any letter case and ``privateCluster`` in a given VPC convert.
+          So do ``nodeGroups``, with ``as_managed`` or the role's ``eks_eksctl_as_managed``.
+      release_summary: |
+        Safer defaults, node patching that keeps workloads up, and an export of any live cluster. It is
         tested on a local sandbox and has not run on real AWS.
+
+        To port from 0.2.0:
+
+        1. Apply the IAM policies and ClusterRoles of ``docs/permissions`` again.
+        2. Run each playbook with ``--check --diff``. Read what would change, above all in helm releases,
+           whose drift is now repaired.
+        3. For each refusal or surprise, find its step under "Breaking Changes / Porting Guide". To ignore a
+           code, put it in the task's ``ignore``, or in the role's ``eks_ignore``. That accepts the loss
+           that the code names.
       security_fixes:
-        - All modules - credentials in an address, values under secret-looking keys
-          and vaulted values are masked in results, invocations, diffs, quoted logs
-          and reports. A login in a chart's address is no longer on helm's command
-          line.
-        - eks_pod_identity - the load balancer controller may no longer change the
-          listeners, targets or security groups of another cluster. The next run updates
-          its policy.
+        - All modules - credentials in an address, values under secret-looking keys and
+          vaulted values are masked in results, invocations, diffs, quoted logs and reports.
+          A login in a chart's address is no longer on helm's command line.
+        - eks_pod_identity - the load balancer controller may no longer change the listeners,
+          targets or security groups of another cluster. The next run updates its policy.
     fragments:
       - safety.yml
       - steps.yml
