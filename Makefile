@@ -3,7 +3,7 @@ IN_ENV := scripts/with-env
 IN_DEMO_ENV := $(IN_ENV) --sandbox-only
 IN_SANDBOX := $(IN_ENV) python -m tests.sandbox --
 PYTEST := $(IN_ENV) python -m pytest -n 4 --dist worksteal
-CHECKS := units sanity lint types docs-lint
+CHECKS := units sanity lint types docs docs-lint
 GROUP_OUTPUT := $(if $(filter output-sync,$(.FEATURES)),--output-sync=target)
 
 .PHONY: demo sandbox test test-long checks $(CHECKS) integration molecule e2e real-node real-node-record pytest mutants compat harsh no-gap round-trip diagnosis integration-aws integration-aws-clean generate lock suggestions differential charts eksctl bench dist clean
@@ -34,6 +34,9 @@ lint:
 
 types:
 	$(IN_ENV) mypy -p ansible_collections.nodeready.aws.plugins
+
+docs:
+	$(IN_ENV) python -m tests.site
 
 docs-lint:
 	$(IN_ENV) antsibull-docs lint-collection-docs --plugin-docs .
@@ -109,7 +112,7 @@ suggestions:
 differential:
 	$(IN_ENV) python -m tests.e2e.scheduling.differential
 
-# ARGS narrows it, as in ARGS="--chart web --helm 4". docs/maintainers/sandbox.md has the rest.
+# ARGS narrows it, as in ARGS="--chart web --helm 4". docs/maintainers/testing.md has the rest.
 charts:
 	$(if $(CHARTS),,$(error Name a folder of charts: make charts CHARTS=DIR))
 	$(IN_ENV) python -m tests.charts "$(CHARTS)" $(ARGS)
@@ -125,5 +128,5 @@ dist:
 	$(IN_ENV) ansible-galaxy collection build --force
 
 clean:
-	rm -rf .ansible .mypy_cache .pytest_cache .ruff_cache tests/output nodeready-aws-*.tar.gz
+	rm -rf .ansible .mypy_cache .pytest_cache .ruff_cache build tests/output nodeready-aws-*.tar.gz
 	find plugins tests -name __pycache__ -prune -exec rm -rf {} +

@@ -33,6 +33,7 @@ build_ignore:
   - "*venv*"
   - env
   - ansible_collections
+  - build
   - collections
   - Makefile
   - pyproject.toml

@@ -36,6 +36,12 @@ jobs:
           install "$(command -v micromamba)" /usr/local/bin/
           useradd --create-home tester && chown --recursive tester .
           su tester --command 'make ${{ matrix.target }}'
+      # `make test` has built the site and checked its links.
+      - if: matrix.target == 'test'
+        uses: actions/upload-artifact@v4
+        with:
+          name: site
+          path: build/site
 
   sanity:
     name: Full sanity, ansible-core ${{ matrix.core }}

@@ -1,6 +1,6 @@
 ---
 # Made by `make generate` from the table of kinds.
-# Read-only. For eks_doctor, on top of nodeready-gate. doctor.md says what stays unseen with these.
+# Read-only. For eks_doctor, on top of nodeready-gate. permissions.md says what stays unseen with these.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:

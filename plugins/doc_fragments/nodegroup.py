@@ -404,7 +404,7 @@ options:
 notes:
   - An omitted option leaves a live group as it is.
   - Before creating a group or replacing its nodes, preflight checks refuse what is certain to fail. O(ignore) switches
-    one off by its code. The collection's docs/reference/nodegroups.md lists them, with the permissions needed.
+    one off by its code. The collection's docs/reference/nodegroups.md lists them.
 attributes:
   check_mode:
     description: Returns the plan and runs the preflight checks.

@@ -11,8 +11,8 @@ from ansible_collections.nodeready.aws.plugins.module_utils._kube import kinds
 
 from . import role
 from .policies import POLICIES, one_cluster_policy, policy
-from .safety import safety_page
 from .variables import variables_page
+from .writes import writes_page
 
 ROOT = Path(__file__).resolve().parents[2]
 REFERENCE = ROOT / "docs" / "reference"
@@ -42,7 +42,7 @@ _INTRODUCTION = """<!-- Made by `make generate` from each CODES in the source. -
 
 Codes are stable, and `ignore` accepts a finding by its code. A finding's `remedy` is specific to the case; this page
 says what each code means. The cause of an error is always an error, whatever its usual severity.
-[The gate](gate.md#when-it-stops-waiting) says how long each is waited for.
+[Waiting](waiting.md) says how long each is waited for.
 """
 
 
@@ -79,7 +79,7 @@ def cluster_role(purpose, comment):
 
 FILES = {
     REFERENCE / "findings.md": findings_page,
-    REFERENCE / "safety.md": lambda: safety_page(REFERENCE / "safety.md"),
+    REFERENCE / "writes.md": writes_page,
     role.SPEC: role.argument_specs,
     role.DEFAULTS: role.defaults,
     role.MAIN: role.main_tasks,
@@ -92,7 +92,7 @@ FILES = {
     ),
     ROOT / "docs" / "permissions" / "doctor-clusterrole.yml": lambda: cluster_role(
         "doctor",
-        "Read-only. For eks_doctor, on top of nodeready-gate. doctor.md says what stays unseen with these.",
+        "Read-only. For eks_doctor, on top of nodeready-gate. permissions.md says what stays unseen with these.",
     ),
     ROOT / "docs" / "permissions" / "one-cluster-policy.json": one_cluster_policy,
     UTILS / "_core" / "code_names.py": code_names,

@@ -11,7 +11,11 @@ from tests.support.checkout import ROOT
 ROLE = ROOT / "roles" / "eks"
 SPEC, DEFAULTS, MAIN = (ROLE / name for name in ("meta/argument_specs.yml", "defaults/main.yml", "tasks/main.yml"))
 # These are `raw` to their parsers, which take more than one form.
-_TYPES = {"eks_releases": {"type": "list", "elements": "dict"}, "eks_version": {"type": "str"}}
+_TYPES = {
+    "eks_releases": {"type": "list", "elements": "dict"},
+    "eks_release_defaults": {"type": "dict"},
+    "eks_version": {"type": "str"},
+}
 _KUBECONFIG = "~/.kube/eks-{{ eks_cluster_name | default('') }}"
 _SPEC_HEAD = """---
 # Write each variable's description and version_added. `make generate` adds the rest from the role's steps.

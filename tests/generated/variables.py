@@ -8,8 +8,8 @@ _INTRODUCTION = """<!-- Made by `make generate` from roles/eks/meta/argument_spe
 # The role's variables
 
 A variable that is undefined or null leaves that part of an existing cluster as it is.
-[A misspelt name](safety.md#slips) stops the run. [The role](role.md) says how they work together, and which
-[short forms](role.md#short-forms) they take.
+[A misspelt name](inputs.md#blanks-and-misspellings) stops the run. [The role](role.md) says how they work together,
+and [Inputs](inputs.md#short-forms) which short forms they take.
 
 | Variable | Type | Default | Meaning |
 |---|---|---|---|

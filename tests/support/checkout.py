@@ -9,7 +9,7 @@ MODULES = sorted(path.stem for path in (ROOT / "plugins" / "modules").glob("*.py
 # The commits of the releases, oldest first.
 RELEASES = ("5a7e319", "a6a0541")
 RELEASE = RELEASES[-1]
-_NOT_SOURCE = shutil.ignore_patterns(".git", ".ansible", ".*_cache", "__pycache__", ".venv", "venv")
+_NOT_SOURCE = shutil.ignore_patterns(".git", ".ansible", ".*_cache", "__pycache__", ".venv", "venv", "build")
 
 
 def copy_checkout(destination):

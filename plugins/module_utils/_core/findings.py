@@ -13,7 +13,7 @@ WARNING: Severity = "warning"
 
 # How long a finding may stand before waiting is pointless, in seconds.
 PERMANENT = 0.0
-# docs/reference/waiting.md gives the source of each.
+# docs/maintainers/architecture.md gives the source of each.
 # For what propagates within seconds, such as an endpoint or an access entry.
 SHORT_GRACE = 20.0
 # For what ends when Kubernetes notices a lost node, or when an ending pod has given up its room and its address.

@@ -1,7 +1,7 @@
 """The one rule for writes that delete or replace, and the clearance without which no client sends one.
 
 A feature declares each kind of such a write as a Write, with what goes along with it. `judge` looks for those things,
-and refuses each that it finds. docs/reference/safety.md lists every Write.
+and refuses each that it finds. docs/reference/writes.md lists every Write.
 """
 
 from __future__ import annotations

@@ -58,7 +58,8 @@ RECREATE_GROUP = Write(
 MARK_NODES = Write(
     ("PATCH nodes", "DELETE configmaps"),
     "A drain or a roll",
-    "The collection's own cordons and [marks](draining.md#stored-marks) are set and lifted.",
+    "The collection's own cordons and [marks](../maintainers/stored-formats.md#drains-rolls-and-stops) "
+    "are set and lifted.",
 )
 DETACH_PODS = Write(
     ("PATCH pods",),

@@ -19,7 +19,7 @@ EXEMPT_PODS = Write(
     ("PATCH mutatingwebhookconfigurations", "PATCH validatingwebhookconfigurations"),
     "`eks_webhook_unblock`",
     "Once a deadlock is proven, a webhook exempts a few pods for a while. The [undo "
-    "record](../guides/webhook-deadlock.md#the-undo-record) is in the same write.",
+    "record](../maintainers/stored-formats.md#the-undo-record) is in the same write.",
 )
 
 

@@ -279,7 +279,7 @@ argument_specs:
       eks_release_defaults:
         description: Options for every release. Its C(values) lie beneath a release's own, and lists are replaced.
         version_added: 0.3.0
-        type: raw
+        type: dict
       eks_purge_releases:
         description: Uninstall the releases that O(eks_releases) has held, and no longer does.
         version_added: 0.3.0

@@ -27,7 +27,7 @@ from ansible_collections.nodeready.aws.plugins.module_utils._helm.program import
 from ansible_collections.nodeready.aws.plugins.module_utils._kube.client import KubeClient
 from ansible_collections.nodeready.aws.plugins.module_utils._kube.transport import Endpoint
 from tests.generated.calls import PLUGINS, actions_by_operation
-from tests.generated.safety import declared_writes
+from tests.generated.writes import declared_writes
 
 DELETE = Write(("eks:DeleteAddon",), "", "", {"addon_in_use": "what relies on it"})
 NOWHERE = "http://127.0.0.1:1"

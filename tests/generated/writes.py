@@ -1,4 +1,4 @@
-"""The table of docs/reference/safety.md, from each Write in the source."""
+"""The page docs/reference/writes.md, from each Write in the source."""
 
 import importlib
 import re
@@ -7,7 +7,15 @@ from ansible_collections.nodeready.aws.plugins.module_utils._core.writes import 
 
 from .calls import PLUGINS
 
-_TABLE = re.compile(r"(?<=<!-- The table is made by `make generate`. -->\n).*?(?=\n\n)", re.DOTALL)
+_INTRODUCTION = """<!-- Made by `make generate` from each Write in the source. -->
+# Destructive writes
+
+Apart from reads and creations, the collection sends only these calls. Each is refused if it would
+take what the third column names. To [accept that loss](safety.md#checks-before-a-write), put its code in `ignore`.
+
+| Asked for by | What it does | Refused if it would take | Calls |
+|---|---|---|---|
+"""
 
 
 def declared_writes():
@@ -28,7 +36,5 @@ def _row(write):
     return f"| {write.asked_by} | {write.effect} | {losses[:1].upper()}{losses[1:]} | {calls} |"
 
 
-def safety_page(page):
-    head = ["| Asked for by | What it does | Refused if it would take | Calls |", "|---|---|---|---|"]
-    table = "\n".join([*head, *map(_row, declared_writes().values())])
-    return _TABLE.sub(lambda found: table, page.read_text())
+def writes_page():
+    return _INTRODUCTION + "".join(f"{_row(write)}\n" for write in declared_writes().values())
