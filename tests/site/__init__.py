@@ -51,6 +51,7 @@ def add_plugins(source):
     _run("antsibull-docs", "--config-file", HERE / "antsibull-docs.cfg", "collection", *options, "nodeready.aws")
     for page in folder.glob("*.rst"):
         text = _REPOSITORY_LINK.sub("", page.read_text())
+        text = re.sub(r"(?m)^(\S.*) -- ", "\\1 \N{EN DASH} ", text)  # In titles and lists, and not in examples.
         page.write_text(text.replace("Nodeready.Aws\n=============", "Modules and plugins\n==================="))
 
 

@@ -18,6 +18,7 @@ html_theme = "sphinx_ansible_theme"
 html_theme_options = {"topbar_links": {}, "show_rtd_ethical_ads": False, "show_extranav": False, "navigation_depth": 2}
 templates_path = ["templates"]
 html_static_path = ["static"]
+html_search_scorer = str(Path(__file__).with_name("scorer.js"))
 html_css_files = ["site.css"]
 html_copy_source = html_use_index = html_show_copyright = html_show_sphinx = False
 

@@ -17,6 +17,7 @@ SHIPPED_FOLDERS = {"changelogs", "docs", "meta", "playbooks", "plugins", "roles"
 STRAYS = [
     ".ansible/collections/installed.py",
     ".env",
+    "build/site/index.html",
     ".mypy_cache/cache.json",
     ".venv/pyvenv.cfg",
     "ansible.log",
