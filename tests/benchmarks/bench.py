@@ -6,7 +6,7 @@ import statistics
 import subprocess
 import sys
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tests.sandbox.playbook import Playbooks
@@ -14,12 +14,12 @@ from tests.support.checkout import export_release
 
 HERE = Path(__file__).parent
 PEERS = ("community/aws", "kubernetes/core")
-# Prints the peak memory of its children. Asked from here, the figure would start at this process's own size.
-_MEMORY_METER = (
+# Prints its children's CPU time and peak memory. Asked from here, the latter would start at this process's own size.
+_METER = (
     sys.executable,
     "-Sc",
     "import os, resource, sys; status = os.spawnv(os.P_WAIT, sys.argv[1], sys.argv[1:]); "
-    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss); sys.exit(status)",
+    "used = resource.getrusage(resource.RUSAGE_CHILDREN); print(sum(used[:2]), used.ru_maxrss); sys.exit(status)",
 )
 
 
@@ -30,6 +30,8 @@ class Measured:
     # Of the largest process, which is the module wherever it matters.
     megabytes: float
     output: str
+    # Of the playbook and all that it starts, without the sandbox's servers.
+    cpu_seconds: float
 
 
 class Bench:
@@ -67,7 +69,7 @@ class Bench:
             tasks,
             *flags,
             env={"ANSIBLE_COLLECTIONS_PATH": paths, "ANSIBLE_PIPELINING": "false"},
-            under=_MEMORY_METER,
+            under=_METER,
         )
         try:
             if meanwhile:
@@ -80,11 +82,13 @@ class Bench:
             raise AssertionError(
                 f"The playbook should have {'passed' if succeeds else 'failed'}:\n{running.output[-3000:]}"
             )
-        return Measured(ended - started, ended, int(running.output.split()[-1]) / 1024, running.output)
+        cpu_seconds, kilobytes = map(float, running.output.split()[-2:])
+        return Measured(ended - started, ended, kilobytes / 1024, running.output, cpu_seconds)
 
     def median(self, tasks, *flags):
         runs = [self.run(tasks, *flags) for _ in range(self.repeats)]
-        return Measured(statistics.median(each.seconds for each in runs), 0, max(each.megabytes for each in runs), "")
+        middle = sorted(runs, key=lambda each: each.seconds)[len(runs) // 2]
+        return replace(middle, megabytes=max(each.megabytes for each in runs))
 
     def side_by_side(self, *runs):
         """The median seconds of each callable. They take turns, so that a busy moment slows all alike."""

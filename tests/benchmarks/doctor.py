@@ -1,5 +1,6 @@
 """The doctor on a large cluster, beside the gate, and on many clusters, beside one."""
 
+import os
 import tempfile
 import time
 from pathlib import Path
@@ -11,7 +12,9 @@ from tests.sandbox import CHARTS
 from .bench import row
 from .gate import PODS_PER_NODE, gate_task
 
-NODES, SICK, CLUSTERS = 1000, 500, 20
+NODES, SICK = 1000, 500
+# As many real control planes would not fit in a machine, so the clusters share a few.
+CLUSTERS, CONTROL_PLANES = 100, 4
 # Each kind has a schema of about 40 kB, and ten objects. Each Service has 30 endpoints.
 KINDS, SERVICES = 200, 500
 PLAYBOOK = Path(__file__).parents[2] / "playbooks" / "doctor.yml"
@@ -70,18 +73,36 @@ def at_scale(bench, cluster):
     )
 
 
+def _with_nodes(cluster):
+    cluster.add_nodegroup("general")
+    cluster.wait_for_dns()
+    return cluster
+
+
+def _grow_fleet(sandbox, first):
+    hosts = [first, *(_with_nodes(sandbox.create_cluster(f"bench-{number}")) for number in range(1, CONTROL_PLANES))]
+    sandbox.timing.instant()
+    for number in range(CONTROL_PLANES, CLUSTERS):
+        guest = sandbox.create_cluster(f"bench-{number}", kubernetes=False)
+        guest.add_nodegroup("general")
+        guest.share_control_plane(hosts[number % CONTROL_PLANES])
+
+
 def fleet(bench, cluster):
-    def grow(one):
-        one.add_nodegroup("general")
-        one.wait_for_dns()
+    def examine(clusters):
+        load = os.getloadavg()[0]
+        run = bench.median(PLAYBOOK, "-i", source)
+        # A cluster is healthy only if every check was made.
+        assert run.output.count(" is healthy") == clusters, run.output[-3000:]
+        return run, f"{run.seconds:.1f} s ({run.cpu_seconds:.1f} s of CPU, load {load:.1f} before)"
 
     with tempfile.TemporaryDirectory() as folder:
         source = Path(folder) / "fleet.eks.yml"
         source.write_text("plugin: nodeready.aws.eks\n")
-        grow(cluster)
-        one = bench.median(PLAYBOOK, "-i", source).seconds
-        for number in range(CLUSTERS - 1):
-            grow(bench.sandbox.create_cluster(f"bench-{number}"))
-        many = bench.median(PLAYBOOK, "-i", source).seconds
-    text = f"{many:.1f} s, {many / one:.1f} times as long"
-    row(f"The doctor on {CLUSTERS} clusters, against one", f"{one:.1f} s", text, "5 times", many < 5 * one)
+        _with_nodes(cluster)
+        one, of_one = examine(1)
+        _grow_fleet(bench.sandbox, cluster)
+        many, of_many = examine(CLUSTERS)
+    ratio = many.seconds / one.seconds
+    work = f"The doctor on {CLUSTERS} clusters, against one"
+    row(work, of_one, f"{of_many}, {ratio:.1f} times as long", "12 times", ratio <= 12)

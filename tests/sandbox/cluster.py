@@ -4,6 +4,7 @@ import itertools
 from pathlib import Path
 
 from .eks.api import issue
+from .eks.authentication import authenticate
 from .eks.clusters import dead_endpoint, publish_endpoint
 from .kube import bulk
 from .kube.client import has_unready_taint, is_ready
@@ -263,6 +264,14 @@ class Cluster:
     def set_endpoint(self, behaviour):
         """Make DescribeCluster name an endpoint that is "silent", "refused" or, for None, the real one."""
         self._publish(behaviour and dead_endpoint(self._state, {"silent": True, "refused": False}[behaviour]))
+
+    def share_control_plane(self, host):
+        """Make a cluster that has no Kubernetes lead to that of `host`. Its records in EKS stay as they are."""
+        self._state.stop_jobs()
+        others = host.plane.authenticator
+        host.plane.authenticator = lambda token: authenticate(self._state, token) or others(token)
+        self._state.record["certificateAuthority"] = {"data": host.plane.authority.bundle}
+        self._publish(host.plane.url)
 
     def _publish(self, url):
         with self._state.eks.lock:
