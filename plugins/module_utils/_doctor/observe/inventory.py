@@ -12,7 +12,7 @@ from ..._core.values import Json
 from ..._health.snapshot import Snapshot
 from ..._kube import kinds
 from ..._kube.client import KubeClient
-from ..._kube.discovery import discover
+from ..._kube.discovery import listable_kinds
 from ..._kube.errors import KubeError
 from ..._kube.kinds import Kind
 from ..._kube.objects import Definition
@@ -83,10 +83,9 @@ class InventoryReader:
         others = {*aggregated, *(each.kind.group for each in snapshot.definitions)}
         done = {(each.group, each.plural) for each in (*self._objects, *self._denied)}
         own: dict[tuple[str, str], Kind] = {}
-        for version, resources in discover(self._kube, others).items():
-            for kind in (Kind(version, each["kind"], each["name"]) for each in resources if "list" in each["verbs"]):
-                if kind.plural not in _NOT_LISTED and (kind.group, kind.plural) not in done:
-                    own.setdefault((kind.group, kind.plural), kind)
+        for kind in listable_kinds(self._kube, others):
+            if kind.plural not in _NOT_LISTED and (kind.group, kind.plural) not in done:
+                own.setdefault((kind.group, kind.plural), kind)
         more = [kinds.NODES] if any(node.deleting for node in snapshot.nodes) else []
         more += [kinds.DEFINITIONS] if any(each.deleting for each in snapshot.definitions) else []
         bare = (Definition("", kind, has_conditions=False) for kind in (*own.values(), *more))
