@@ -12,6 +12,7 @@ from .._core.errors import InputError, require_library
 from .._core.secrets import remember
 from .._core.traits import KEEP_BLANK
 from .._core.values import Json, JsonView, text
+from .models import model_loader
 
 
 def _from_env(*names: str) -> tuple[Any, list[str]]:
@@ -104,6 +105,7 @@ class AwsOptions:
             # botocore would read an empty AWS_PROFILE, or one that the task has unset, as a profile's name.
             provider = require_library("botocore.configprovider").ConstantProvider(None)
             session.get_component("config_store").set_config_provider("profile", provider)
+        session.register_component("data_loader", model_loader(session.get_config_variable("data_path")))
         if self.access_key:
             session.set_credentials(self.access_key, self.secret_key, self.session_token)
         if self.region:

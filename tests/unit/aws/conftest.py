@@ -2,8 +2,6 @@ import json
 import os
 import shlex
 
-import botocore.loaders
-import botocore.session
 import pytest
 
 from ansible_collections.nodeready.aws.plugins.module_utils._aws.target import connect_aws
@@ -13,9 +11,6 @@ from ansible_collections.nodeready.aws.plugins.module_utils._core.wait import De
 from ..clock import FakeClock
 from ..scripted import only_server
 from .samples import KEYS, NO_KEYS
-
-# Reading the service models takes longer than any test, so all sessions share one cache of them.
-LOADER = botocore.loaders.create_loader()
 
 
 @pytest.fixture
@@ -37,7 +32,6 @@ def connect(server, clock, monkeypatch, tmp_path):
     for name in ("AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE", "BOTO_CONFIG"):
         monkeypatch.setenv(name, str(tmp_path / name))
     monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
-    monkeypatch.setattr(botocore.session, "create_loader", lambda search_path: LOADER)
 
     def connect(seconds=600, **options):
         params = {**KEYS, "region": "us-east-2", "endpoint_url": server.url, **options}
