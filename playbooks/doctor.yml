@@ -11,17 +11,12 @@
   gather_facts: false
   vars:
     ansible_python_interpreter: "{{ ansible_playbook_python }}"
-    # Ansible reads a relative path from the playbook's folder, which here is inside the collection.
-    __eks_start: "{{ lookup('ansible.builtin.env', 'PWD') | regex_replace('\\\\', '\\\\\\\\') }}/"
-    __eks_suffix: "{{ '' if inventory_hostname == 'localhost' else '-' ~ inventory_hostname }}"
-    __eks_reports: >-
-      {{ (eks_reports.split(',') if eks_reports is string else eks_reports) | map('trim') | select
-      | map('regex_replace', '^(?![/~])', __eks_start) | map('regex_replace', '(?=\.\w+$)', __eks_suffix) | list }}
   tasks:
     - name: Refuse what would leave something unexamined
       ansible.builtin.fail:
         msg: "{{ __eks_faults | join(' ') }}"
       when: __eks_faults | length > 0
+      run_once: true  # noqa: run-once[task]
       vars:
         __eks_sources: "{{ ansible_inventory_sources | select('search', 'eks[.]ya?ml$') | list }}"
         __eks_faults: >-
@@ -34,14 +29,14 @@
     - name: Examine the cluster
       nodeready.aws.eks_doctor:
         cluster_name: "{{ eks_cluster_name | default(omit) }}"
-        kubeconfig: "{{ eks_kubeconfig | regex_replace('^(?![/~])', __eks_start) if eks_kubeconfig is defined else omit }}"
+        kubeconfig: "{{ eks_kubeconfig | default(omit) }}"
         context: "{{ eks_kubeconfig_context | default(omit) }}"
         upgrade_to: "{{ eks_upgrade_to | default(omit) }}"
-        reports: "{{ __eks_reports if eks_reports is defined else omit }}"
+        reports: "{{ eks_reports | default(omit) }}"
         ignore: "{{ eks_ignore | default(omit) }}"
       register: eks_doctor_result
       vars:
-        # With this, the action plugin reads the region, profile and account, and refuses a misspelt variable.
+        # With this, the action plugin reads the region, profile and account, places the files, and refuses a misspelt variable.
         __eks_playbook: true
 
     - name: Sum up

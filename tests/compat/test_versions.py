@@ -168,7 +168,7 @@ def test_the_cause_of_a_failure_is_printed_line_by_line_and_once(play, cluster, 
 def test_the_doctor_examines_a_fleet_and_refuses_a_slip(play, ready_cluster, tmp_path):
     (tmp_path / "fleet.eks.yml").write_text("plugin: nodeready.aws.eks\n")
     command = ("nodeready.aws.doctor", "-i", "fleet.eks.yml")
-    passed(play(*command, env={"PWD": str(tmp_path)}, eks_reports="doctor.md", eks_upgrade_to="1.35"))
+    passed(play(*command, eks_reports="doctor.md", eks_upgrade_to="1.35"))
     assert "is healthy, and can go to 1.35" in (tmp_path / f"doctor-{ready_cluster.name}.us-east-2.md").read_text()
     slip = play(*command, eks_upgade_to="1.35")
     assert slip.rc and "Did you mean eks_upgrade_to?" in slip.output

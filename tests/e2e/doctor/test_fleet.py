@@ -86,8 +86,8 @@ def test_one_command_examines_the_fleet_and_writes_a_report_for_each(
     ready_cluster, sandbox, source, playbook, tmp_path
 ):
     abroad(sandbox, "empty")
-    environment = {"PWD": tmp_path, "NODEREADY_PROGRESS": "1"}
-    result = playbook(DOCTOR, "-i", source(regions=REGIONS), vars={"eks_reports": "out/doctor.xml"}, env=environment)
+    stated = {"eks_reports": str(tmp_path / "out" / "doctor.xml")}
+    result = playbook(DOCTOR, "-i", source(regions=REGIONS), vars=stated, env={"NODEREADY_PROGRESS": "1"})
     assert result.rc == 2 and "Cluster test in us-east-2 is healthy" in result.output
     assert (
         "Cluster empty in eu-west-1 of account 123456789012" in result.output
@@ -169,3 +169,10 @@ def test_a_login_in_an_images_name_is_in_no_report(ready_cluster, tmp_path):
     result = doctor(ready_cluster, later=600, reports=list(map(str, files)))
     for text in (str(result), *(each.read_text() for each in files)):
         assert "registry.example.test/app" in text and "hunter2" not in text
+
+
+def test_the_playbook_takes_a_kubeconfig_from_where_it_was_started_or_as_text(ready_cluster, playbook):
+    file = Path(ready_cluster.kubeconfig)
+    elsewhere = ("sh", "-c", 'cd "$0" && exec env PWD=/ "$@"', file.parent)
+    for kubeconfig in (file.name, file.read_text()):
+        assert "is healthy" in passed(playbook(DOCTOR, vars={"eks_kubeconfig": kubeconfig}, under=elsewhere)).output
