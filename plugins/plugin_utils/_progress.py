@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import importlib
+import os
 import threading
 from dataclasses import dataclass
 from typing import IO, Any
@@ -21,7 +22,7 @@ from ._playbook import POLL_SECONDS, in_background
 
 # The stdout callbacks that are known to print for people.
 _FOR_PEOPLE = frozenset(
-    {"actionable", "awx_display", "counter_enabled", "debug", "default", "default_without_diff"}
+    {"actionable", "counter_enabled", "debug", "default", "default_without_diff"}
     | {"diy", "minimal", "selective", "skippy", "timestamp", "unixy", "yaml"}
 )
 # Those of them that print a failed task's message as it is, line by line.
@@ -66,7 +67,7 @@ def show_failure(message: str) -> None:
 
 def for_the_screen(result: dict[str, Any]) -> dict[str, Any]:
     """Return a failure as only its message, in lines, if a person reads the output and has not asked for more."""
-    if _callback() not in _FOR_PEOPLE - {"awx_display"} or Display().verbosity or _has_other_callbacks():
+    if _callback() not in _FOR_PEOPLE or _is_in_runner() or Display().verbosity or _has_other_callbacks():
         return result
     shown = {key: result[key] for key in _SHOWN if key in result}
     if _callback() == "default" and not _results_are_yaml():
@@ -95,9 +96,16 @@ def _set_error(result: dict[str, Any], message: str) -> None:
         result["exception"] = messages.ErrorSummary(event=messages.Event(msg=message))
 
 
+def _is_in_runner() -> bool:
+    """Return whether ansible-runner, as in AWX, makes an event of each result."""
+    return bool(constants.config.get_config_value("DEFAULT_STDOUT_CALLBACK") == "awx_display")
+
+
 def _callback() -> str:
-    name = str(constants.config.get_config_value("DEFAULT_STDOUT_CALLBACK")).rpartition(".")[2]
-    return "oneline" if context.CLIARGS.get("one_line") else name
+    """Return the stdout callback that formats the output. That of ansible-runner only wraps the user's."""
+    name = constants.config.get_config_value("DEFAULT_STDOUT_CALLBACK")
+    name = (os.environ.get("ORIGINAL_STDOUT_CALLBACK") or "default") if _is_in_runner() else name
+    return "oneline" if context.CLIARGS.get("one_line") else str(name).rpartition(".")[2]
 
 
 def _results_are_yaml() -> bool:

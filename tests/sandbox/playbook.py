@@ -95,17 +95,21 @@ def _freeze_tree(pid):
     return [pid, *(each for child in _children(pid) for each in _freeze_tree(child))]
 
 
+def share_bytecode(ansible_home):
+    """The collection is compiled once for all."""
+    shared = Path(os.environ.get("NODEREADY_CACHE", ansible_home.parent)) / "bytecode"
+    for folder in (shared, ansible_home):
+        folder.mkdir(parents=True, exist_ok=True)
+    (ansible_home / "nodeready-bytecode").symlink_to(shared)
+
+
 class Playbooks:
     """Call it to run a playbook: a path, a list of tasks, or a list of plays. It inherits `os.environ`."""
 
     def __init__(self, directory):
         self._directory = Path(directory)
         self._started = []
-        # The collection is compiled once for all.
-        shared = Path(os.environ.get("NODEREADY_CACHE", self._directory)) / "bytecode"
-        for folder in (shared, self._directory / ".ansible"):
-            folder.mkdir(parents=True, exist_ok=True)
-        (self._directory / ".ansible" / "nodeready-bytecode").symlink_to(shared)
+        share_bytecode(self._directory / ".ansible")
 
     def __call__(self, playbook, *flags, timeout=300, **options):
         return self.start(playbook, *flags, **options).wait(timeout)
