@@ -12,6 +12,7 @@ action_groups:
     - eks_export
     - eks_fargate_profile
     - eks_iam_role
+    - eks_kms_key
     - eks_kubeconfig
     - eks_nodegroup
     - eks_nodegroup_info
@@ -23,6 +24,7 @@ action_groups:
     - eks_pod_identity
     - eks_release
     - eks_releases
+    - eks_security_group_rules
     - eks_storage_class
     - eks_vpc
     - eks_webhook_unblock

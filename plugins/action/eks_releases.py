@@ -21,7 +21,7 @@ class ActionModule(EksAction):
 
     def completed(self, arguments: Json, task_vars: Json) -> Json:
         options = super().completed(arguments, task_vars)
-        if STEP_VARIABLE not in task_vars:
+        if STEP_VARIABLE not in task_vars or "late" not in options:
             return options
         late = plain(options.pop("late"))
         stated = Variables(self, {**task_vars, **as_data(late["results"])}).templated(LATE)

@@ -88,6 +88,14 @@ zones:
   type: list
   elements: str
   version_added: 0.2.0
+subnet_type:
+  description:
+    - In place of C(subnets), put a new group into all private or public subnets of the cluster's VPC. Those have the
+      tag C(kubernetes.io/role/internal-elb) or C(kubernetes.io/role/elb).
+    - A group that exists stays where it is.
+  type: str
+  choices: [private, public]
+  version_added: 0.3.0
 instance_types:
   description: EC2 instance types. A new group gets its launch template's, or else V(t3.medium). Immutable.
   type: list
@@ -169,6 +177,14 @@ placement_group:
     - The name of an EC2 placement group that exists, or V(none). One with the cluster strategy takes a single zone.
     - The group then owns a launch template. A change B(replaces the nodes).
   type: str
+  version_added: 0.3.0
+efa:
+  description:
+    - Give the nodes an Elastic Fabric Adapter on each network card that takes one. The group must be in a single zone.
+    - A new group that states no C(placement_group) gets one of its own, with the cluster strategy.
+    - Pods get the adapters from AWS's device plugin, which the role installs with C(eks_device_plugins).
+    - The group then owns a launch template. A change B(replaces the nodes).
+  type: bool
   version_added: 0.3.0
 version:
   description:

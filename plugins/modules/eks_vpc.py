@@ -36,8 +36,9 @@ options:
     description:
       - V(single) is one NAT gateway for all zones, and what a new network gets. V(per_zone) outlasts a zone's loss.
       - With V(none), the private subnets have no way to the internet, and get the endpoints that nodes need.
+      - V(public_nodes) has neither, and so costs nothing. Its node groups need C(subnet_type=public).
     type: str
-    choices: [single, per_zone, none]
+    choices: [single, per_zone, none, public_nodes]
   ipv6:
     description:
       - Adds a range from Amazon, and a /64 of it to each subnet, whose new interfaces then get an IPv6 address.

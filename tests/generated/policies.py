@@ -13,6 +13,7 @@ _IDENTITY = (_PASS, "iam:GetRole", "eks:CreatePodIdentityAssociation")
 # docs/reference/permissions.md says when each is needed.
 IMPLICIT = {
     "ec2:CreateLaunchTemplate": ("ec2:CreateTags",),
+    "ec2:AuthorizeSecurityGroupEgress": ("ec2:CreateTags",),
     "ec2:CreateVpc": ("ec2:CreateTags",),
     "ec2:ImportKeyPair": ("ec2:CreateTags",),
     "ec2:CreateVpcEndpoint": ("route53:AssociateVPCWithHostedZone",),
@@ -34,13 +35,14 @@ IMPLICIT = {
     "events:PutRule": ("events:TagResource",),
     "iam:CreateOpenIDConnectProvider": ("iam:TagOpenIDConnectProvider",),
     "iam:CreateRole": ("iam:TagRole",),
+    "kms:CreateKey": ("kms:TagResource",),
     "logs:CreateLogGroup": ("logs:TagResource",),
     "sqs:CreateQueue": ("sqs:TagQueue",),
 }
 POLICIES = {
     "access": ["eks_access_entry"],
     "addons": ["eks_addon", "eks_addons"],
-    "cluster": ["eks_cluster", "eks_cluster_info"],
+    "cluster": ["eks_cluster", "eks_cluster_info", "eks_security_group_rules"],
     "doctor": ["eks_doctor"],
     "fargate": ["eks_fargate_profile"],
     "gate": [
@@ -53,9 +55,10 @@ POLICIES = {
     ],
     "iam-roles": ["eks_iam_role"],
     "identities": ["eks_oidc_provider", "eks_pod_identities", "eks_pod_identity"],
+    "key": ["eks_kms_key"],
     "network": ["eks_orphans", "eks_vpc"],
     "nodegroups": ["eks_nodegroup", "eks_nodegroup_info", "eks_nodegroups"],
-    "role": sorted(path.stem for path in (PLUGINS / "modules").glob("eks_*.py")),
+    "role": sorted({path.stem for path in (PLUGINS / "modules").glob("eks_*.py")} - {"eks_kms_key"}),
 }
 # The roles that the collection names itself, under any path, the instance profiles that EKS and Karpenter make, and
 # the OIDC providers of clusters.
@@ -69,6 +72,7 @@ _OWN_ROLES = [
         "oidc-provider/oidc*eks*",
     )
 ]
+_OWN_KEYS = {"StringEquals": {"aws:ResourceTag/nodeready.aws/purpose": "secrets"}}
 _INVENTORY = {"ec2:DescribeInstances", "eks:DescribeCluster", "eks:ListClusters"}
 _LINKED = {
     "StringEquals": {
@@ -84,13 +88,17 @@ def _is_read(action):
 def policy(name):
     # Anyone may ask who they are.
     called = set().union(*map(module_actions, POLICIES[name])) - {"sts:GetCallerIdentity"}
+    if name != "key":  # Only who asks for a key needs these, and the role's policy is near IAM's limit.
+        called -= {each for each in module_actions("eks_kms_key") if each.startswith("kms:")} - {"kms:DescribeKey"}
     called |= _INVENTORY if name == "doctor" else set()
     implicit = {each for action in called for each in IMPLICIT.get(action, ())} - called
     writes = {action for action in called if not _is_read(action)}
     of_iam = {action for action in writes if action.startswith("iam:")}
+    of_keys = writes & {"kms:EnableKeyRotation", "kms:ScheduleKeyDeletion"}
     statements = [
         ("Reads", called - writes, {"Resource": "*"}),
-        ("Writes", writes - of_iam, {"Resource": "*"}),
+        ("Writes", writes - of_iam - of_keys, {"Resource": "*"}),
+        ("OwnKeys", of_keys, {"Resource": "*", "Condition": _OWN_KEYS}),
         ("OwnRoles", of_iam, {"Resource": _OWN_ROLES}),
         ("DemandedByAws", implicit - {_SERVICE_ROLE}, {"Resource": "*"}),
         ("ServiceLinkedRoles", implicit & {_SERVICE_ROLE}, {"Resource": "*", "Condition": _LINKED}),

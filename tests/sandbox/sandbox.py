@@ -62,6 +62,10 @@ class Sandbox:
         """Members of the group's record, such as storedBytes, that a test sets."""
         return self._cloud.log_groups().fields[name]
 
+    def publish_parameter(self, name, value):
+        """Have SSM serve a public parameter, as the makers of other images do."""
+        self._cloud.images.others[name] = value
+
     def publish_images(self, day=None):
         """AWS publishes a new release of every node image, today or on a day such as "20260301"."""
         self._cloud.images.publish(day)

@@ -26,12 +26,12 @@ def test_every_call_names_its_operation_in_a_way_that_the_generator_finds():
                     stated |= {(service, operation)} if operation in actions_by_operation() else set()
     assert ("freetier", "GetAccountPlanState") in stated
     needed = {f"{IAM_PREFIXES.get(service, service)}:{operation}" for service, operation in stated}
-    assert needed - actions("role") == {"sts:GetCallerIdentity"}
+    assert needed - actions("role") - actions("key") == {"sts:GetCallerIdentity"}
 
 
 def test_each_module_has_a_policy_and_those_that_write_nothing_in_aws_get_only_reads():
     assert sorted(module for name, modules in POLICIES.items() if name != "role" for module in modules) == sorted(
-        set(POLICIES["role"]) - {"eks_plan", "eks_export"}
+        {*POLICIES["role"], "eks_kms_key"} - {"eks_plan", "eks_export"}
     )
     for name in ("gate", "doctor"):
         assert [each["Sid"] for each in json.loads(policy(name))["Statement"]] == ["Reads"]

@@ -18,7 +18,7 @@ CHECK_SECONDS = 8.0
 # A connection that broke had been made, so even a call that gives up on a service out of reach is sent again.
 _BROKEN_SECONDS = 5.0
 # These only make something new. Any other write needs a clearance.
-_CREATIONS = ("Add", "Allocate", "Attach", "Authorize", "Create", "Import", "Tag")
+_CREATIONS = ("Add", "Allocate", "Attach", "Authorize", "Create", "Enable", "Import", "Tag")
 _READS = ("BatchGet", "Describe", "Get", "List", "Simulate")
 
 

@@ -11,6 +11,8 @@ from .routes import Routing
 from .session import Aws
 from .tag_lists import inside
 
+# The tags by which load balancer controllers, and so eksctl and Terraform's modules, tell subnets apart.
+BALANCER_TAGS = {"public": "kubernetes.io/role/elb", "private": "kubernetes.io/role/internal-elb"}
 VPC_ID = re.compile(r"vpc-([0-9a-f]{8}|[0-9a-f]{17})")
 # The ids of the zones where EKS runs no control plane.
 REFUSED_ZONES = ("cac1-az3", "use1-az3", "usw1-az2")

@@ -39,12 +39,12 @@ UPDATE_CLUSTER = Write(
 )
 
 
-def check_cluster(aws: Aws, wanted: ClusterSpec, cluster: Json | None, *, planned_roles: Collection[str]) -> None:
+def check_cluster(aws: Aws, wanted: ClusterSpec, cluster: Json | None, *, planned: Collection[str]) -> None:
     """Make every check but that of the version, for a caller that plans a whole run. Raise all faults together.
 
-    A role must exist unless its ARN is in `planned_roles`. What the plan refuses is left to the plan.
+    A role or key must exist unless its ARN is in `planned`. What the plan refuses is left to the plan.
     """
-    _enforce(aws, wanted, cluster, _checks(aws, wanted, cluster, planned_roles=planned_roles, assume_made=False))
+    _enforce(aws, wanted, cluster, _checks(aws, wanted, cluster, planned=planned, assume_made=False))
 
 
 def require_offered_version(aws: Aws, version: str, ignore: Ignore = None) -> None:
@@ -55,7 +55,7 @@ def require_offered_version(aws: Aws, version: str, ignore: Ignore = None) -> No
 
 def check_task(aws: Aws, wanted: ClusterSpec, cluster: Json | None) -> Clearance:
     """Make eks_cluster's own checks. In check mode a missing role passes, as an earlier task may make it."""
-    checks = _checks(aws, wanted, cluster, planned_roles=(), assume_made=aws.context.check_mode)
+    checks = _checks(aws, wanted, cluster, planned=(), assume_made=aws.context.check_mode)
     if wanted.version and wanted.version != (cluster or {}).get("version"):
         checks["version"] = partial(check_version, aws, wanted.version)
     if cluster is None and wanted.creator_admin is False:
@@ -102,7 +102,7 @@ def _checks(
     wanted: ClusterSpec,
     cluster: Json | None,
     *,
-    planned_roles: Collection[str],
+    planned: Collection[str],
     assume_made: bool,
 ) -> Checks:
     """Return the checks of what changes. A task that changes nothing reads only the versions that are supported."""
@@ -112,9 +112,9 @@ def _checks(
     checks: Checks = {
         need.option: partial(check_role, optional_aws, need, context.deadline, assume_made=assume_made)
         for need in _new_roles(wanted, live)
-        if need.arn not in planned_roles
+        if need.arn not in planned
     }
-    if wanted.encryption_key_arn and not live["encryption_key_arn"]:
+    if wanted.encryption_key_arn and wanted.encryption_key_arn not in planned and not live["encryption_key_arn"]:
         checks["encryption_key_arn"] = partial(check_key, optional_aws, wanted.encryption_key_arn)
     if wanted.subnets and wanted.subnets != live["subnets"]:
         checks["zones"] = partial(check_zones, aws, wanted.subnets, live["subnets"])

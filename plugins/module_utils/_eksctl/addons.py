@@ -37,6 +37,7 @@ class Addons:
 
     entries: list[Json] = field(default_factory=list)
     identities: list[Json] = field(default_factory=list)
+    has_defaults: bool = True
 
     @property
     def has_storage(self) -> bool:
@@ -54,23 +55,16 @@ def read_addons(config: Section, *, auto_mode: bool, oidc: bool) -> Addons:
         addons.entries.append({**entry, **owned})
         addons.identities += identities
     listed = {entry.get("name") for entry in addons.entries}
-    if not settings.flag("disableDefaultAddons"):
-        if "metrics-server" not in listed:
-            config.remarks.note("eksctl also installs metrics-server. To get it, list it in addons.")
-    elif not auto_mode and (unwanted := [name for name in _BASE if name not in listed]):
+    addons.has_defaults = not settings.flag("disableDefaultAddons")
+    if not addons.has_defaults and not auto_mode and (unwanted := [name for name in _BASE if name not in listed]):
         addons.entries += [{"name": name, "state": "absent", "preserve": True} for name in unwanted]
         config.remarks.note(
             "disableDefaultAddons leaves out {}. Where a cluster has one as an add-on, EKS stops managing it and its "
             "pods stay.",
             *unwanted,
         )
-    if oidc and _CNI not in listed and not auto_mode:
+    if oidc and _CNI not in listed and addons.has_defaults and not auto_mode:
         config.remarks.note(_CNI_RIGHTS)
-    if addons.has_storage:
-        config.remarks.note(
-            "A cluster that the role makes also gets Pod Identity for the EBS CSI driver, and a default "
-            "StorageClass. Another gets them with eks_storage: true."
-        )
     return addons
 
 

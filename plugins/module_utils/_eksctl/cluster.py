@@ -43,13 +43,10 @@ def read_settings(config: Section, iam: Section, boundaries: Boundaries) -> Json
     addresses, logs = config.section("kubernetesNetworkConfig"), config.section("cloudWatch").section("clusterLogging")
     addresses.unsupported({"serviceIPv6CIDR": "EKS chooses this range. Take it out."})
     boundaries.read(iam, "serviceRolePermissionsBoundary")
-    if iam.flag("vpcResourceControllerPolicy") is not False and not iam.text("serviceRoleARN"):
-        config.remarks.note(
-            "eksctl gives the cluster's IAM role AmazonEKSVPCResourceController, and the role does not. Attach that "
-            "before you use security groups for pods."
-        )
+    role, for_pod_groups = iam.text("serviceRoleARN"), iam.flag("vpcResourceControllerPolicy") is not False
     return filled(
-        eks_role_arn=iam.text("serviceRoleARN"),
+        eks_role_arn=role,
+        eks_cluster_policies=["AmazonEKSVPCResourceController"] if for_pod_groups and not role else None,
         eks_oidc_provider=iam.flag("withOIDC") or None,
         eks_ip_family=addresses.choice("ipFamily", ("ipv4", "ipv6")),
         eks_service_ipv4_cidr=addresses.text("serviceIPv4CIDR"),

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from .._core.values import Json, filled
+from .._vpc.spec import PUBLIC_NODES
 from .access import read_access
 from .addons import read_addons
 from .cluster import read_metadata, read_profiles, read_settings
@@ -14,6 +15,9 @@ from .groups import read_groups
 from .identities import association, karpenter, service_account
 from .network import read_network
 from .rights import Boundaries
+
+# The regions that do not offer metrics-server as an add-on.
+_WITHOUT_METRICS = ("cn-", "us-gov-", "us-iso", "eu-iso")
 
 
 @dataclass(frozen=True)
@@ -34,7 +38,7 @@ def convert(content: bytes | str, *, as_managed: bool = False) -> Converted:
     iam, boundaries = config.section("iam"), Boundaries()
     variables = read_metadata(config.section("metadata")) | read_settings(config, iam, boundaries)
     name, auto_mode = variables.get("eks_cluster_name", ""), bool(variables.get("eks_auto_mode"))
-    network = read_network(config)
+    network, region = read_network(config), variables.get("eks_region", "")
     variables |= (
         network.variables | read_access(config) | read_groups(config, name, network, boundaries, as_managed=as_managed)
     )
@@ -44,6 +48,7 @@ def convert(content: bytes | str, *, as_managed: bool = False) -> Converted:
     variables |= filled(
         eks_defaults_of="eksctl",
         eks_addons=addons.entries,
+        eks_metrics_server=(addons.has_defaults and not region.startswith(_WITHOUT_METRICS)) or None,
         # eksctl installs no storage unasked.
         eks_storage=None if addons.has_storage else False,
         eks_pod_identities=[
@@ -57,5 +62,11 @@ def convert(content: bytes | str, *, as_managed: bool = False) -> Converted:
         eks_permissions_boundary=boundaries.arn,
         eks_min_nodes=None if variables["eks_nodegroups"] or auto_mode else 0,
     )
+    groups = variables["eks_nodegroups"]
+    is_public = groups and all(each.get("subnet_type") == "public" for each in groups) and not (profiles or auto_mode)
+    if network.has_no_nat and is_public:
+        variables["eks_vpc"] = {**variables["eks_vpc"], "nat": PUBLIC_NODES}
+    elif network.has_no_nat:
+        remarks.note("A new network without NAT gets interface endpoints, which AWS bills by the hour.")
     remarks.raise_any()
     return Converted(variables, remarks.notes())

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 
 from .._core.values import Json, filled, snake
-from .._nodegroup.spec.images import Machine
-from .._nodegroup.spec.scaling import Scaling
 from .fields import Section
-from .images import is_bottlerocket, read_family
+from .images import read_family
 from .network import EksctlNetwork
 from .rights import Boundaries, node_rights
 from .self_managed import self_managed_groups, self_managed_options
@@ -19,11 +18,10 @@ _SESSION_MANAGER = "AmazonSSMManagedInstanceCore"
 _IN_TEMPLATE = "The role's launch template cannot hold it. Put it in one of your own, and name that in launchTemplate."
 _UNSUPPORTED = {
     **dict.fromkeys(
-        ("additionalVolumes", "capacityReservation", "efaEnabled", "enableDetailedMonitoring"),
+        ("additionalVolumes", "capacityReservation", "enableDetailedMonitoring"),
         _IN_TEMPLATE,
     ),
     "asgSuspendProcesses": "The role leaves the Auto Scaling group to EKS. Use aws autoscaling suspend-processes.",
-    "ebsOptimized": "The role does not set it. Take it out: current instance types are optimized without it.",
     "instanceMarketOptions": "The role's launch template cannot hold it. Use eks_nodegroup with CAPACITY_BLOCK.",
     "outpostARN": "EKS has no managed groups on Outposts. Leave this group to eksctl.",
 }
@@ -67,9 +65,9 @@ def read_groups(
 def _group(group: Section, cluster: str, boundaries: Boundaries, *, is_managed: bool) -> Json:
     name = group.text("name", required=True) or ""
     group.unsupported(_UNSUPPORTED)
-    # Even `gpus: 0` selects.
-    if group.asks("instanceSelector") or group.holds("instanceSelector", "gpus"):
-        group.refuse("instanceSelector", "The role does not search for types. List them, as eksctl's --dry-run does.")
+    if group.flag("ebsOptimized") is not None:
+        group.remarks.note("ebsOptimized is left out. Current instance types are optimized with or without it.")
+    selector = _selector(group.section("instanceSelector"))
     one, several = group.text("instanceType"), group.texts("instanceTypes")
     if one and several:
         group.refuse("instanceType", "instanceTypes is given too. Keep one.")
@@ -79,16 +77,13 @@ def _group(group: Section, cluster: str, boundaries: Boundaries, *, is_managed: 
     if group.asks("launchTemplate"):
         launch = users_template(group, family, types)
     else:
-        types = types or [_DEFAULT_TYPE]
-        launch = own_template(group, family, types, tags, f"{cluster}-{name}-Node", pods_use_role="iam" in rights)
+        types = types or ([] if selector else [_DEFAULT_TYPE])
+        like = types or [_like(selector)]
+        launch = own_template(group, family, like, tags, cluster, pods_use_role="iam" in rights)
     if kubelet := own.pop("kubelet", {}) | launch.get("kubelet", {}):
         launch["kubelet"] = kubelet
-    if not is_bottlerocket(family) and any(Machine.guess(each.lower()).accelerator for each in types):
-        group.remarks.note(
-            "eksctl installs a device plugin for the GPUs or accelerators of {}, and the role does not. On a new "
-            "cluster, list its chart in eks_releases.",
-            name,
-        )
+    sizes, first_sizes = _scaling(group)
+    if_new = {**first_sizes, **({} if types else selector), **launch.pop("if_new", {})}
     update, taints = group.section("updateConfig"), _taints(group)
     # Workloads select nodes by these two.
     labels = {"alpha.eksctl.io/cluster-name": cluster, "alpha.eksctl.io/nodegroup-name": name}
@@ -97,7 +92,8 @@ def _group(group: Section, cluster: str, boundaries: Boundaries, *, is_managed: 
         instance_types=types,
         capacity_type={True: "SPOT", False: "ON_DEMAND", None: None}[own.get("spot", group.flag("spot"))],
         release_version=group.text("releaseVersion"),
-        scaling_config=_scaling(group, name),
+        scaling_config=sizes,
+        if_new=if_new,
         # eksctl never takes away what was added to a live group.
         labels={**group.text_map("labels"), **labels},
         purge_labels=False,
@@ -116,21 +112,37 @@ def _group(group: Section, cluster: str, boundaries: Boundaries, *, is_managed: 
     )
 
 
-def _scaling(group: Section, name: str) -> Json:
-    """Return the stated limits alone. eksctl derives the others, which would shrink a group that has since grown."""
+def _selector(selector: Section) -> Json:
+    """Return instanceSelector as members of `if_new`."""
+    selector.unsupported(dict.fromkeys(("allow", "deny", "neuron_devices"), "List the types in instanceTypes instead."))
+    memory = selector.text("memory")
+    size = re.fullmatch(r"([0-9]{1,5}(?:\.[0-9]+)?) ?(?:gib|gi|gb|g)?", (memory or "").lower())
+    if memory and not size:
+        selector.refuse("memory", "It must be a number of GiB, as in 8GiB.")
+    architecture = selector.choice("cpuArchitecture", ("x86_64", "amd64", "arm64"))
+    return filled(
+        vcpus=selector.number("vCPUs") or None,
+        memory_mib=size and round(float(size[1]) * 1024),
+        gpus=selector.number("gpus"),
+        architecture=architecture and ("arm64" if architecture == "arm64" else "amd64"),
+    )
+
+
+def _like(selector: Json) -> str:
+    """Return a type that takes the same image as those that the selector finds."""
+    is_arm = selector.get("architecture") == "arm64"
+    return ("g5g" if is_arm else "g5") if selector.get("gpus") else "m7g" if is_arm else "m7i"
+
+
+def _scaling(group: Section) -> tuple[Json, Json]:
+    """Return the stated sizes, and the limits that eksctl derives, which would shrink a group that has since grown."""
     least, most, desired = map(group.number, ("minSize", "maxSize", "desiredCapacity"))
     stated = [size for size in (least, desired, most) if size is not None]
     if stated != sorted(stated) or most == 0:
         group.refuse("", "Its sizes must be minSize <= desiredCapacity <= maxSize, and maxSize 1 or more.")
     start = next(size for size in (desired, least, min(_DEFAULT_SIZE, most or _DEFAULT_SIZE)) if size is not None)
-    ours = Scaling(least, most, initial=start).at_creation()
-    if (ours["minSize"], ours["maxSize"]) != (start if least is None else least, most or max(start, 1)):
-        group.remarks.note(
-            "eksctl takes a missing minSize or maxSize from the starting size. Here a live group keeps its own, and "
-            "a new one gets a minSize of at most 1 and a maxSize of at least 2. State both for {}.",
-            name,
-        )
-    return filled(min_size=least, max_size=most, initial_size=start)
+    derived = filled(min_size=start if least is None else None, max_size=None if most else max(start, 1))
+    return filled(min_size=least, max_size=most, initial_size=start), derived
 
 
 def _taints(group: Section) -> list[Json]:
@@ -184,11 +196,13 @@ def _placement(group: Section, network: EksctlNetwork, usual: dict[str, str], *,
             group.refuse("subnets", "Each entry must be a subnet's id, or its name in vpc.subnets.")
         return {"subnets": _distinct(ids)}
     kind, name = network.private if private else network.public, group.text("name") or ""
-    if network.has_no_nat and not private:
-        group.refuse("privateNetworking", "The role's nodes are private, and would have no way out. Use a NAT gateway.")
-    elif not network.is_own and not (network.private or network.public):
+    if network.is_closed and not private:
+        group.refuse("privateNetworking", "A cluster with no way to the internet needs it to be true.")
+    if network.is_own:
+        return filled(subnet_type="private" if private else "public", zones=zones)
+    if not (network.private or network.public):
         group.remarks.note("With no vpc.subnets, the nodes of {} go into the control plane's subnets.", name)
-    elif not network.is_own and not kind:
+    elif not kind:
         missing = "private" if private else "public"
         group.refuse("privateNetworking", f"The group needs vpc.subnets.{missing}. List some, or change this.")
     return filled(subnets=None if kind is usual else _distinct(kind.values()), zones=zones)

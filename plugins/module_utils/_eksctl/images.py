@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import re
+import shlex
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -16,6 +17,10 @@ from .fields import Section
 AL2023, AL2, BOTTLEROCKET, BOTTLEROCKET_FIPS = "AmazonLinux2023", "AmazonLinux2", "Bottlerocket", "BottlerocketFips"
 _FAMILIES = (AL2023, AL2, BOTTLEROCKET, BOTTLEROCKET_FIPS)
 _UBUNTU = "Ubuntu"
+_UBUNTUS = tuple(f"Ubuntu{pro}{year}04" for pro in ("", "Pro") for year in (20, 22, 24, 26))
+_CANONICAL = "/aws/service/canonical/ubuntu"
+# Older files name the way in which eksctl finds the family's own image.
+_RESOLVERS = ("auto", "auto-ssm", "static")
 _SCRIPT, _NODE_CONFIG = "text/x-shellscript", "application/node.eks.aws"
 _EKSCTL_FILES = re.compile(r"/var/lib/cloud/scripts/eksctl|/etc/eksctl")
 
@@ -28,8 +33,6 @@ def read_family(group: Section) -> str | None:
         return None
     if not stated.startswith("ubuntu"):
         return group.choice("amiFamily", _FAMILIES)
-    if not group.text("ami") and not group.has("launchTemplate"):
-        group.refuse("amiFamily", "EKS has no Ubuntu image of its own. Give ami and overrideBootstrapCommand too.")
     return _UBUNTU
 
 
@@ -53,13 +56,21 @@ def is_bottlerocket(family: str | None) -> bool:
     return family in (BOTTLEROCKET, BOTTLEROCKET_FIPS)
 
 
-def image_options(group: Section, family: str | None, instance_types: Sequence[str], *, ssh: bool) -> Json:
+def image_options(
+    group: Section, family: str | None, instance_types: Sequence[str], cluster: str, *, ssh: bool
+) -> Json:
     """Return ami_type, image_id, kubelet and user_data for a group that has no launch template of the user's."""
     image, most_pods = group.text("ami"), group.number("maxPodsPerNode")
+    image, script = None if image in _RESOLVERS else image, group.script("overrideBootstrapCommand")
     if image and not image.startswith("ami-"):
         group.refuse("ami", "It must be the id of an image. For EKS's own image, take it out.")
     elif image and not group.text("amiFamily"):
-        group.refuse("ami", "It needs amiFamily, which says how the image joins a cluster.")
+        if script and not _is_node_config(script):
+            family = AL2  # It was eksctl's default, and only says that a script joins the image.
+        else:
+            group.refuse("ami", "It needs amiFamily, which says how the image joins a cluster.")
+    if family == _UBUNTU and not image:
+        return {"if_new": _ubuntu(group, Machine.guess(instance_types[0].lower()), cluster, most_pods)}
     joins_by_script = bool(image) and family in (AL2, _UBUNTU)
     if joins_by_script and most_pods:
         group.refuse("maxPodsPerNode", "With this image, set it in overrideBootstrapCommand.")
@@ -78,11 +89,30 @@ def image_options(group: Section, family: str | None, instance_types: Sequence[s
     )
 
 
-def _parts(group: Section, family: str | None, *, joins_by_script: bool) -> Iterator[tuple[str, str]]:
+def _ubuntu(group: Section, machine: Machine, cluster: str, most_pods: int | None) -> Json:
+    """Return where Canonical names its newest image, and the user data with which that joins the cluster."""
+    family = group.choice("amiFamily", _UBUNTUS) or _UBUNTUS[0]
+    product, year = "eks-pro" if "Pro" in family else "eks", int(family[-4:-2])
+    variant = f"{'arm64' if machine.architecture == ARM else 'amd64'}/hvm/ebs-{'gp2' if year < 24 else 'gp3'}"
+    limit = ["--use-max-pods", "false", "--kubelet-extra-args", f"--max-pods={most_pods}"] if most_pods else []
+    group.remarks.note(
+        "A new Ubuntu group gets Canonical's newest image, and keeps it. To patch or upgrade {}, give it an ami.",
+        group.text("name") or "",
+    )
+    join = shlex.join(["/etc/eks/bootstrap.sh", cluster, *limit])
+    return {
+        "image_parameter": f"{_CANONICAL}/{product}/{year}.04/{{version}}/stable/current/{variant}/ami-id",
+        "user_data": _archive(list(_parts(group, _UBUNTU, joins_by_script=True, usual_join=join))),
+    }
+
+
+def _parts(
+    group: Section, family: str | None, *, joins_by_script: bool, usual_join: str = ""
+) -> Iterator[tuple[str, str]]:
     """Yield the type and text of each part. As in eksctl, each command is a script of its own."""
     scripts = [("preBootstrapCommands", each) for each in group.texts("preBootstrapCommands", literal=True)]
     name = "overrideBootstrapCommand"
-    override = group.script(name)
+    override = group.script(name) or usual_join
     if override and joins_by_script:
         scripts.append((name, override))
     elif joins_by_script:

@@ -35,6 +35,11 @@ class EksctlNetwork:
         return "eks_subnets" not in self.variables
 
     @property
+    def is_closed(self) -> bool:
+        """Whether the cluster has no public endpoint, nor its network a way to the internet."""
+        return self.has_no_nat and self.variables.get("eks_endpoint_public_access") is False
+
+    @property
     def has_no_nat(self) -> bool:
         """Whether the role makes a network from whose private subnets there is no way to the internet."""
         return bool(self.variables.get("eks_vpc", {}).get("nat") == NO_NAT)
@@ -110,13 +115,8 @@ def _own_network(vpc: Section, closed: Section, settings: Json) -> Json:
     if closed.flag("enabled"):
         settings = {**settings, "nat": NO_NAT}
     elif "endpoints" in settings:
-        closed.refuse("additionalEndpointServices", "It needs privateCluster.enabled. Set that, or take it out.")
-    if settings.get("nat") == NO_NAT:
-        vpc.remarks.note("A new network without NAT gets interface endpoints, which AWS bills by the hour.")
-    vpc.remarks.note(
-        "A new cluster gets the role's network, not eksctl's: its own layout of subnets, the control plane and all "
-        "nodes in private ones, and the private endpoint on unless the file turns it off."
-    )
+        closed.remarks.note("additionalEndpointServices has no effect without privateCluster.enabled.")
+        del settings["endpoints"]
     return settings
 
 

@@ -10,7 +10,7 @@ from .images import AL2023, ami_type, image_options, is_bottlerocket
 
 _NOT_WITH_TEMPLATE = (
     *("ami", "bottlerocket", "maxPodsPerNode", "overrideBootstrapCommand", "preBootstrapCommands"),
-    *("disablePodIMDS", "instanceName", "instancePrefix", "placement", "securityGroups", "ssh"),
+    *("disablePodIMDS", "instanceName", "instancePrefix", "efaEnabled", "placement", "securityGroups", "ssh"),
     *("volumeEncrypted", "volumeKmsKeyID", "volumeName", "volumeSize"),
 )
 # eksctl's dry run writes these beside a template too.
@@ -40,7 +40,7 @@ def own_template(
     family: str | None,
     instance_types: Sequence[str],
     tags: dict[str, str],
-    usual_name: str,
+    cluster: str,
     *,
     pods_use_role: bool,
 ) -> Json:
@@ -49,21 +49,19 @@ def own_template(
     for shared in filter(security.asks, ("withLocal", "withShared")):
         group.remarks.note("Managed nodes get the cluster's security group in place of that of {}.", shared)
     prefix, name = group.text("instancePrefix"), group.text("instanceName")
+    usual_name = f"{cluster}-{group.text('name')}-Node"
     named = {"Name": "-".join(filter(None, (prefix, name or usual_name)))} if prefix or name else {}
     remote_access = _remote_access(group.section("ssh"))
-    options = filled(
+    return filled(
         root_volume=_volume(group, family),
         metadata_options=_metadata(group, pods_use_role=pods_use_role),
         instance_tags={**named, **tags},
         security_groups=security.texts("attachIDs"),
         remote_access=remote_access,
         placement_group=group.section("placement").text("groupName"),
-        **image_options(group, family, instance_types, ssh=bool(remote_access)),
+        efa=group.flag("efaEnabled") or None,
+        **image_options(group, family, instance_types, cluster, ssh=bool(remote_access)),
     )
-    if "Name" not in options.get("instance_tags", ()):
-        sentence = "eksctl gives instances a Name tag, and new ones of {} get none. Set instanceName."
-        group.remarks.note(sentence, group.text("name") or "")
-    return options
 
 
 def _volume(group: Section, family: str | None) -> Json:

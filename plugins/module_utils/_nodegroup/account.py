@@ -13,8 +13,9 @@ from .._aws.instance_types import read_offerings
 from .._aws.principals import read_principal
 from .._aws.routes import Routing
 from .._aws.session import Aws
+from .._aws.tag_lists import inside
 from .._aws.vcpus import Vcpus, read_vcpus
-from .._aws.vpc import read_routing, read_subnets
+from .._aws.vpc import BALANCER_TAGS, read_routing, read_subnets
 from .._core.cache import Cache
 from .._core.values import Json
 from .._core.wait import Deadline
@@ -116,6 +117,14 @@ class Account:
     def subnets(self, ids: Sequence[str]) -> list[Json]:
         """Return those of the subnets that exist."""
         return self._once(("subnets", *ids), lambda: read_subnets(self._aws, ids))
+
+    def subnets_of_type(self, vpc_id: str, kind: str) -> list[str]:
+        """Return the ids of a VPC's public or private subnets, as their tags for load balancers tell them."""
+        filters = [*inside(vpc_id), *_filter("tag-key", [BALANCER_TAGS[kind]])]
+        found = self._once(
+            (kind, vpc_id), lambda: self._aws.items("ec2", "DescribeSubnets", "Subnets", Filters=filters)
+        )
+        return sorted(each["SubnetId"] for each in found)
 
     def lacking_dns(self, vpc_id: str) -> list[str]:
         """Return the DNS attributes of the VPC that are off."""

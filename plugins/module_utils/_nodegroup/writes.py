@@ -77,7 +77,7 @@ UNTAG_SCALING_GROUP = Write(
     "What the task takes from the group goes from its Auto Scaling group's tags too. Others' tags stay.",
 )
 DELETE_TEMPLATE = Write(
-    ("ec2:DeleteLaunchTemplate", "ec2:DeleteSecurityGroup", "ec2:DeleteKeyPair"),
+    ("ec2:DeleteLaunchTemplate", "ec2:DeleteSecurityGroup", "ec2:DeleteKeyPair", "ec2:DeletePlacementGroup"),
     "A group's deletion",
     "What has the group's name and tags goes. What others use stays, with a warning.",
     {"template_in_use": "the launches of other clusters' groups, and of Auto Scaling groups"},

@@ -22,7 +22,7 @@ from .._kube.client import KubeClient
 from .._kube.connect import connect_eks
 from .._kube.records import SYSTEM_NAMESPACE, Node, Workload, helm_release
 from .faults import Faults
-from .plan import BASE_ADDONS, EBS_DRIVER, IDENTITY_AGENT, Live
+from .plan import BASE_ADDONS, EBS_DRIVER, IDENTITY_AGENT, METRICS_SERVER, Live
 from .spec import RoleSpec
 
 CODES = {
@@ -41,6 +41,7 @@ _WORKLOADS = {
     "coredns": ("Deployment", "coredns"),
     EBS_DRIVER: ("Deployment", "ebs-csi-controller"),
     IDENTITY_AGENT: ("DaemonSet", IDENTITY_AGENT),
+    METRICS_SERVER: ("Deployment", METRICS_SERVER),
 }
 # The settings of aws-node that change how pods get addresses or reach the network, with the values that EKS gives.
 _CNI_DEFAULTS = {

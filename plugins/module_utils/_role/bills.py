@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import suppress
 from functools import partial
 
 from .._aws.cluster_settings import cluster_settings
@@ -13,6 +14,7 @@ from .._core.errors import InputError, ServiceError
 from .._core.parallel import parallel_map
 from .._core.text import join_names
 from .._core.values import Json
+from .._key.resource import alias_of
 from .._orphans.ownership import BALANCERS, Orphan, names_cluster
 from .._orphans.resource import noun
 from .._vpc.parts import NETWORK_TAG
@@ -31,7 +33,7 @@ class Bills:
         self._name, self._must_fail = spec.name, orphans == "fail"
 
     def lines(self, ending: Collection[str]) -> list[str]:
-        """Warn of each sentence, and return them all. `ending` holds the ids of instances that the teardown ends.
+        """Warn of each sentence, and return them all. `ending` holds the ids of what the teardown deletes.
 
         With `eks_orphans: fail`, raise InputError for what the cluster has made.
         """
@@ -40,11 +42,11 @@ class Bills:
             raise InputError(
                 f"{' '.join(orphaned)} eks_orphans is fail: remove those first, or set it to warn or delete."
             )
-        kept = {
+        kept: dict[str, Callable[[], Iterable[str]]] = {
             "snapshots": self._snapshots,
             "a network": self._network,
             "the log group": self._logs,
-            "the key": self._key,
+            "the key": partial(self._keys, ending),
         }
         found = parallel_map(lambda what: self._looked_for(what, kept[what]), kept)
         lines = [*orphaned, *self._clearing.networks, *(line for each in found for line in each)]
@@ -99,11 +101,17 @@ class Bills:
     def _logs(self) -> list[str]:
         return [] if self._spec.cluster.delete_log_group else staying_log_group(self._aws, self._name)
 
-    def _key(self) -> Iterator[str]:
-        if (
-            arn := (self._cluster and cluster_settings(self._cluster)["encryption_key_arn"])
-            or self._spec.cluster.encryption_key_arn
-        ):
+    def _keys(self, ending: Collection[str]) -> Iterator[str]:
+        used = self._cluster and cluster_settings(self._cluster)["encryption_key_arn"]
+        own = None
+        with suppress(ServiceError):  # Whoever may not read it has not made it.
+            own = self._aws.optional().find("kms", "DescribeKey", "KeyMetadata", KeyId=alias_of(self._name))
+        if own and own["Arn"] not in ending:
+            yield (
+                f"The KMS key {own['Arn']} stays, and is billed. Once no backup needs it, run the teardown with "
+                "eks_delete_encryption_key: true."
+            )
+        if (arn := used or self._spec.cluster.encryption_key_arn) and arn not in (*ending, own and own["Arn"]):
             yield f"The KMS key {arn} stays, and is billed."
 
 

@@ -45,6 +45,8 @@ class Forecast:
     network_tags: dict[str, str] = field(default_factory=dict)
     awaits_subnets: bool = False
     zones: Sequence[str] = ()
+    # key: what stands for the ARN of one that is yet to be made.
+    new_key: str | None = None
     # control_plane
     control_plane: ControlPlane = field(init=False)
     # access: the entries, and whether the caller's own changes.
@@ -68,6 +70,8 @@ class Forecast:
     storage: bool | None = None
     # gate
     gate: GateVariables = field(default_factory=GateVariables)
+    # releases: their names, and those of their charts.
+    charts: Collection[str] = ()
 
     def __post_init__(self) -> None:
         self.cluster_spec = self.spec.cluster

@@ -11,6 +11,7 @@ from .._core.text import join_names
 from .._core.traits import DOCUMENT
 from .._core.values import Json, JsonView
 from .._nodegroup.spec.options import NODEGROUP_OPTIONS
+from .._nodegroup.template.own import GROUP_NAME
 
 # Rights for a group's nodes. With any, the role gives the group a node role of its own.
 _IAM = {
@@ -18,7 +19,18 @@ _IAM = {
     "presets": {"type": "list", "elements": "str"},
     "inline_policy": {"type": "raw", **DOCUMENT},
 }
-GROUP_OPTIONS: dict[str, Any] = {**NODEGROUP_OPTIONS, "iam": {"type": "dict", "options": _IAM}}
+# What shapes a group that is yet to be made, and is not held against one that exists.
+_IF_NEW = {
+    **{name: {"type": "int"} for name in ("min_size", "max_size", "vcpus", "memory_mib", "gpus")},
+    "architecture": {"type": "str", "choices": ["amd64", "arm64"]},
+    "image_parameter": {"type": "str"},
+    "user_data": NODEGROUP_OPTIONS["user_data"],
+}
+GROUP_OPTIONS: dict[str, Any] = {
+    **NODEGROUP_OPTIONS,
+    "iam": {"type": "dict", "options": _IAM},
+    "if_new": {"type": "dict", "options": _IF_NEW},
+}
 _OF_EKSCTL = {
     "root_volume": {"type": "gp3", "size": 80},
     "metadata_options": {"http_tokens": "required", "http_put_response_hop_limit": 2},
@@ -27,9 +39,9 @@ _OF_ONE_GROUP = ("name", "replaces", "state")
 _IN_TEMPLATE = ("root_volume", "metadata_options", "instance_tags", "security_groups", "kubelet", "user_data")
 # A group that states an option on one side gets no default on the other.
 _EITHER_OR = (
-    (("launch_template",), (*_IN_TEMPLATE, "image_id", "placement_group", "disk_size", "remote_access")),
+    (("launch_template",), (*_IN_TEMPLATE, "image_id", "placement_group", "efa", "disk_size", "remote_access")),
     (("node_role",), ("iam",)),
-    (("subnets",), ("zones",)),
+    (("subnets",), ("zones", "subnet_type")),
     (("disk_size",), ("root_volume.size",)),
     (("scaling_config.desired_size",), ("scaling_config.initial_size",)),
     (("update_config.max_unavailable",), ("update_config.max_unavailable_percentage",)),
@@ -64,11 +76,15 @@ def with_tags(entry: JsonView, tags: Mapping[str, str]) -> Json:
     return {**rest, "tags": dict(tags), "purge_tags": False} if own is None else {**rest, "tags": {**tags, **own}}
 
 
-def template_defaults(tags: Mapping[str, str], *, owned: bool, like_eksctl: bool = False) -> Json:
-    """Return what new groups get in their launch template. In a cluster that is not the role's own, only the tags."""
+def template_defaults(tags: Mapping[str, str], *, owned: bool, eksctl_cluster: str = "") -> Json:
+    """Return what new groups get in their launch template. In a cluster that is not the role's own, only the tags.
+
+    `eksctl_cluster` is the cluster's name, if its groups get eksctl's defaults.
+    """
     metadata = {"http_tokens": "required", "http_put_response_hop_limit": 1}
     hardened = {"root_volume": {"type": "gp3", "encrypted": True}, "metadata_options": metadata}
-    layers = (hardened if owned else {}, _OF_EKSCTL if like_eksctl else {})
+    layers = (hardened if owned else {}, _OF_EKSCTL if eksctl_cluster else {})
+    tags = {**tags, "Name": f"{eksctl_cluster}-{GROUP_NAME}-Node"} if eksctl_cluster else tags
     return {**_merged(*layers), **({"instance_tags": dict(tags)} if tags else {})}
 
 

@@ -23,6 +23,7 @@ ADOPTED_TAG = {"nodeready.aws/adopted-by": "role"}
 DEFAULT_GROUP: Json = {"name": "general", "scaling_config": {"min_size": 1, "max_size": 3, "initial_size": 2}}
 
 EBS_DRIVER, IDENTITY_AGENT = "aws-ebs-csi-driver", "eks-pod-identity-agent"
+METRICS_SERVER = "metrics-server"
 BASE_ADDONS = ("vpc-cni", "kube-proxy", "coredns")
 # DaemonSets, which nodes need or which need no nodes. Every other add-on is DEGRADED until there are nodes.
 _BEFORE_NODES = ("vpc-cni", "kube-proxy", IDENTITY_AGENT)
@@ -216,11 +217,14 @@ def choose_addons(
     driver_role: str | None,
     follow: bool,
     agent: bool = False,
+    metrics: bool = False,
 ) -> list[Json]:
     """The role's own add-ons, overlaid option by option with those that the user lists."""
     own: dict[str, Json] = {name: {} for name in BASE_ADDONS if live.owned and not auto_mode}
     if follow:
         own.update({name: {} for name in _FOLLOW_THE_CLUSTER if name in live.addons})
+    if metrics:
+        own[METRICS_SERVER] = {}
     if driver:
         own[EBS_DRIVER] = {}
     if driver_role:

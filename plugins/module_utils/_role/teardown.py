@@ -19,7 +19,7 @@ class Teardown:
     spec: RoleSpec
     cluster: Json | None
     check_mode: bool
-    # The ids of the instances and security groups that the steps so far delete.
+    # The ids of the instances and security groups, and the ARN of the key, that the steps so far delete.
     going: set[str] = field(default_factory=set)
     # A sentence on each kind of thing that stays and costs money.
     billed: list[str] = field(default_factory=list)

@@ -84,6 +84,7 @@ def _without_others_ends(stated: JsonView) -> tuple[Json, list[str]]:
 def _laid_over(imported: JsonView, stated: Json) -> Json:
     """Return the variables of an eksctl file, with those that are set in their place."""
     dropped = {*PLACES, "eks_node_subnets"} if any(place in stated for place in PLACES) else set()
+    dropped |= {"eks_cluster_policies"} if stated.get("eks_role_arn") else set()
     if imported.get("eks_nodegroups") == [] and boolean(stated.get("eks_purge_nodegroups", False)):
         dropped.add("eks_nodegroups")  # A file that lists no group may have lost them by a slip.
     return {**{name: value for name, value in imported.items() if name not in dropped}, **stated}

@@ -9,6 +9,7 @@ from types import MappingProxyType
 
 from .._aws.routes import EVERYWHERE
 from .._aws.tag_lists import tag_list, tags_of
+from .._aws.vpc import BALANCER_TAGS
 from .._core.steps import Effect, Plan, Step
 from .._core.values import JsonView
 from .layout import GATEWAY_SERVICES, S3, Layout, free_block, free_ipv6_blocks, stored_layout
@@ -34,7 +35,6 @@ from .parts import (
 from .removal import removal_steps
 from .spec import VpcSpec
 
-_BALANCER_TAGS = {"public": "kubernetes.io/role/elb", "private": "kubernetes.io/role/internal-elb"}
 _HTTPS = 443
 # The destinations of the two default routes.
 _IPV4 = MappingProxyType({"DestinationCidrBlock": EVERYWHERE})
@@ -82,7 +82,7 @@ class VpcPlanner:
             tags |= {ZONES_TAG: " ".join(self._layout.zones), NAT_TAG: self._layout.nat}
             tags |= {IPV6_TAG: "true"} if self._layout.ipv6 else {}
         if kind == "subnet":
-            tags[_BALANCER_TAGS[rest[0]]] = "1"
+            tags[BALANCER_TAGS[rest[0]]] = "1"
         return {**tags, NETWORK_TAG: self._wanted.name, PART_TAG: key}
 
     def _retag(self) -> Iterator[Step]:
@@ -140,7 +140,7 @@ class VpcPlanner:
     def _ipv6(self) -> Iterator[Step]:
         """The private subnets get a way out only where they have one for IPv4."""
         live, next_block = self._live, partial(next, free_ipv6_blocks(self._live))
-        for key in (f"subnet/{side}/{zone}" for zone in self._layout.zones for side in _BALANCER_TAGS):
+        for key in (f"subnet/{side}/{zone}" for zone in self._layout.zones for side in BALANCER_TAGS):
             subnet, line = {"SubnetId": Ref(key)}, (f"giving IPv6 to {describe(key)}",)
             if not ipv6_blocks(live.raw(key)):
                 yield Step(

@@ -20,7 +20,7 @@ from .layout import WITHOUT_NAT
 from .parts import VPC, Network
 from .reader import network_names, read_interfaces, read_links
 from .removal import control_plane_of, occupants, users
-from .spec import NO_NAT, VpcSpec
+from .spec import NO_NAT, PUBLIC_NODES, VpcSpec
 
 CODES = {
     "address_quota": """
@@ -200,7 +200,7 @@ def _losses(live: Network, plan: Plan) -> dict[str, str]:
             for route in table.get("Routes") or ()
         ):
             losses[subnet.id] = "the internet"
-        elif endpoints and plan.after["nat"] == NO_NAT and not subnet.key.startswith("subnet/public/"):
+        elif endpoints and plan.after["nat"] in (NO_NAT, PUBLIC_NODES) and not subnet.key.startswith("subnet/public/"):
             losses[subnet.id] = join_names(endpoints)
     return losses
 

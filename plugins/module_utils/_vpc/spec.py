@@ -14,7 +14,7 @@ from .._core.text import join_names
 from .._core.values import JsonView, cluster_name, text, text_set
 from .parts import OWN_TAGS
 
-SINGLE, PER_ZONE, NO_NAT = "single", "per_zone", "none"
+SINGLE, PER_ZONE, NO_NAT, PUBLIC_NODES = "single", "per_zone", "none", "public_nodes"
 FEWEST_ZONES, MOST_ZONES = 2, 6
 # A public subnet is a 64th of the range, and EC2's smallest is a /28.
 _PREFIXES = range(16, 23)
@@ -26,7 +26,7 @@ _ROOM_FOR_TAGS = MOST_TAGS - 6
 VPC_OPTIONS: dict[str, Any] = {
     "cidr": {"type": "str"},
     "zones": {"type": "list", "elements": "str"},
-    "nat": {"type": "str", "choices": [SINGLE, PER_ZONE, NO_NAT]},
+    "nat": {"type": "str", "choices": [SINGLE, PER_ZONE, NO_NAT, PUBLIC_NODES]},
     "ipv6": {"type": "bool"},
     "endpoints": {"type": "list", "elements": "str"},
     "tags": {"type": "dict", "aliases": ["resource_tags"]},

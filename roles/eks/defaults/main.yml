@@ -8,6 +8,9 @@ eks_adopt: false
 eks_wait_timeout: 3600
 eks_gate_timeout: 600
 eks_orphans: warn
+eks_create_encryption_key: false
+eks_delete_encryption_key: false
+eks_purge_security_group_rules: false
 eks_access_entries: []
 eks_purge_access_entries: false
 eks_addons: []

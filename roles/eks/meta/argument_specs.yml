@@ -92,6 +92,12 @@ argument_specs:
       eks_node_role_arn:
         description: The IAM role of new groups that name none. One is made when this is omitted.
         type: str
+      eks_cluster_policies:
+        description: More managed policies, by name or ARN, for the control plane's IAM role, if the role makes
+          that.
+        version_added: 0.3.0
+        type: list
+        elements: str
       eks_node_policies:
         description: More managed policies for the node roles that are made, by name or ARN.
         version_added: 0.2.0
@@ -171,6 +177,27 @@ argument_specs:
         version_added: 0.2.0
         type: bool
         default: false
+      eks_create_encryption_key:
+        description: Make a KMS key, and encrypt the cluster's secrets with it. That cannot be undone. A teardown
+          keeps the key.
+        version_added: 0.3.0
+        type: bool
+        default: false
+      eks_delete_encryption_key:
+        description: Whether a teardown deletes the key that the role made, after 30 days in which that can be cancelled.
+        version_added: 0.3.0
+        type: bool
+        default: false
+      eks_security_group_rules:
+        description: Rules for the security group of the control plane and the nodes, as in M(nodeready.aws.eks_security_group_rules).
+        version_added: 0.3.0
+        type: list
+        elements: dict
+      eks_purge_security_group_rules:
+        description: Revoke the rules that the role has added and O(eks_security_group_rules) no longer lists.
+        version_added: 0.3.0
+        type: bool
+        default: false
       eks_creator_admin:
         description: Whether whoever creates the cluster becomes its admin. On by default.
         version_added: 0.2.0
@@ -201,6 +228,16 @@ argument_specs:
         type: list
         elements: dict
         default: []
+      eks_metrics_server:
+        description: Whether a cluster that the role creates gets the add-on metrics-server. An eksctl file turns
+          it on.
+        version_added: 0.3.0
+        type: bool
+      eks_device_plugins:
+        description: Install the device plugins that the listed groups' NVIDIA GPUs and EFAs need, unless the cluster
+          or O(eks_releases) has others. It needs helm. On by default only with eksctl's defaults.
+        version_added: 0.3.0
+        type: bool
       eks_purge_addons:
         description: Delete the add-ons that are neither listed in O(eks_addons) nor the role's own.
         version_added: 0.2.0

@@ -83,6 +83,13 @@
     __eks_step: "{{ __eks_plan.steps.vpc }}"
   when: __eks_plan.steps.vpc is defined and not (__eks_plan.check_mode and __eks_orphans is changed)
 
+- name: Delete the key that this role made
+  nodeready.aws.eks_kms_key:
+    cluster_name: "{{ __eks_plan.name }}"
+  vars:
+    __eks_step: "{{ __eks_plan.steps.key }}"
+  when: __eks_plan.steps.key is defined
+
 - name: Say what stays and is billed
   ansible.builtin.debug:
     msg: "{{ __eks_plan.billed }}"

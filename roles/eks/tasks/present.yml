@@ -27,15 +27,34 @@
     loop_var: __eks_step
     label: "{{ __eks_step.label }}"
 
+- name: Make the key for secrets
+  tags: [eks_cluster]
+  nodeready.aws.eks_kms_key:
+    cluster_name: "{{ __eks_plan.name }}"
+  vars:
+    __eks_step: "{{ __eks_plan.steps.key }}"
+  when: __eks_plan.steps.key is defined
+  register: __eks_key
+
 - name: Converge the control plane
   tags: [eks_cluster]
   nodeready.aws.eks_cluster:
     name: "{{ __eks_plan.name }}"
     subnets: "{{ __eks_vpc.private_subnets | default(omit) }}"
+    encryption_key_arn: "{{ __eks_key.arn | default(omit) }}"
   vars:
     __eks_step: "{{ __eks_plan.steps.cluster }}"
   when: __eks_plan.steps.cluster is defined
   register: eks_cluster_result
+
+- name: Converge the rules of the cluster's security group
+  tags: [eks_cluster]
+  nodeready.aws.eks_security_group_rules:
+    cluster_name: "{{ __eks_plan.name }}"
+    rules: []
+  vars:
+    __eks_step: "{{ __eks_plan.steps.rules }}"
+  when: __eks_plan.steps.rules is defined
 
 - name: Finish the network
   tags: [eks_network]
@@ -151,6 +170,15 @@
   vars:
     __eks_step: "{{ __eks_plan.steps.late_addons }}"
   when: __eks_plan.steps.late_addons is defined
+
+- name: Install the device plugins
+  tags: [eks_nodegroups]
+  nodeready.aws.eks_releases:
+    cluster_name: "{{ __eks_plan.name }}"
+    releases: []
+  vars:
+    __eks_step: "{{ __eks_plan.steps.device_plugins }}"
+  when: __eks_plan.steps.device_plugins is defined
 
 - name: Provide a default StorageClass
   tags: [eks_storage]

@@ -10,7 +10,7 @@ from tests.eksctl.__main__ import main
 CONFIG = """\
 apiVersion: eksctl.io/v1alpha5
 kind: ClusterConfig
-metadata: {name: shop, version: 1.30, tags: {Owner: "Zoë {{ 7 * 7 }}"}}
+metadata: {name: shop, version: 1.30, annotations: {a: b}, tags: {Owner: "Zoë {{ 7 * 7 }}"}}
 """
 
 
@@ -30,7 +30,7 @@ def test_the_filter_keeps_text_as_text_warns_and_refuses_by_name(playbook, tmp_p
     written = yaml.safe_load((tmp_path / "cluster-variables.yml").read_text())
     assert (written["eks_version"], written["eks_tags"]) == ("1.30", {"Owner": "Zoë {{ 7 * 7 }}"})
     assert "owner=Zoë {{ 7 * 7 }}" in output
-    assert "[WARNING]: eksctl also installs metrics-server" in output
+    assert "[WARNING]: metadata.annotations have no effect" in output
     assert "nodeGroups: These are self-managed" in output
     assert "'no_such_text' is undefined" in output
 

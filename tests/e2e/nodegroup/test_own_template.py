@@ -70,7 +70,10 @@ def test_a_template_comes_with_its_group_rolls_on_a_change_and_goes_with_it(task
 
 
 def test_a_placement_group_stays_until_none_removes_it(aws_only):
-    aws_only.succeeds(placement_group="near")
+    assert codes(aws_only.refuses(placement_group="near")) == ["placement_group_unusable"]
+    aws_only.sandbox.client("ec2").create_placement_group(GroupName="near", Strategy="cluster")
+    assert "one zone" in aws_only.refuses(placement_group="near")["msg"]
+    aws_only.succeeds(placement_group="near", zones=["us-east-2a"])
     aws_only.leaves_alone(placement_group="near")
     aws_only.succeeds(root_volume={"size": 30})
     assert data_of(aws_only)["Placement"] == {"GroupName": "near"}

@@ -65,7 +65,7 @@ SECOND = {
 # test_own_template.py has these.
 OWN_TEMPLATE = (
     *("root_volume", "metadata_options", "instance_tags", "security_groups", "kubelet", "user_data", "image_id"),
-    *("zones", "placement_group", "on_immutable_change", "roll"),
+    *("zones", "subnet_type", "placement_group", "efa", "on_immutable_change", "roll"),
 )
 ELSEWHERE = {"name", "state", "launch_template", "force", "on_failed", "replaces", "drain", "ignore", "allow_rollback"}
 ELSEWHERE |= {"propagate_tags"}

@@ -112,7 +112,7 @@ def test_an_eksctl_file_is_all_that_it_takes(sandbox, playbook, tmp_path):
     sandbox.calls.clear()
     assert "outpost:" in playbook(PLAYBOOK, vars=stated).output and sandbox.calls == []
     file.write_text(EKSCTL.replace("\n", "\r\n"), encoding="utf-16")
-    assert "[WARNING]: A new cluster gets the role's network" in passed(playbook(PLAYBOOK, vars=stated)).output
+    assert "[WARNING]: With no metadata.version" in passed(playbook(PLAYBOOK, vars=stated)).output
     cluster = sandbox.cluster("ci")
     assert (cluster.describe()["tags"]["team"], len(cluster.nodes("web"))) == ("shop", 2)
     assert cluster.kube.get("ServiceAccount", "external-dns", "dns")

@@ -178,6 +178,10 @@ def eks_iam_role(sandbox):
     yield {**role, **rights, "purpose": "node", "nodegroup": "general"}
 
 
+def eks_kms_key(sandbox):
+    yield {"cluster_name": "ci", "tags": TAGS}
+
+
 def eks_kubeconfig(sandbox):
     yield {**bare(sandbox), "path": "kubeconfig", "namespace": "shop"}
 
@@ -259,6 +263,9 @@ def eks_nodegroup(sandbox):
         },
     }
     image = ec2.register_image(Name="own", Architecture="x86_64", RootDeviceName="/dev/xvda")["ImageId"]
+    ec2.create_placement_group(GroupName="near", Strategy="spread")
+    ec2.create_tags(Resources=sandbox.subnets[:1], Tags=[{"Key": "kubernetes.io/role/elb", "Value": "1"}])
+    yield {**group, "name": "fabric", "instance_types": ["c5n.9xlarge"], "efa": True, "subnet_type": "public"}
     yield {
         **group,
         "name": "own-image",
@@ -355,6 +362,15 @@ def eks_export(sandbox):
     yield {**bare(sandbox), "dest": "ci.yml"}
 
 
+def rules(sandbox):
+    vpn = {"from": ["10.8.0.0/16", sandbox.security_group], "ports": ["443", "8000-8080"], "description": "VPN"}
+    return [vpn, {"to": ["10.9.0.0/16"], "protocol": "udp", "ports": ["53"]}]
+
+
+def eks_security_group_rules(sandbox):
+    yield {**bare(sandbox), "rules": rules(sandbox), "purge": True, "tags": TAGS}
+
+
 def eks_storage_class(sandbox):
     cluster = ready(sandbox)
     sandbox.cluster("ci").add_storage()
@@ -386,6 +402,10 @@ def role(sandbox):
         "eks_cluster_name": "ci",
         "eks_node_policies": [READ_ONLY],
         "eks_node_subnets": private,
+        "eks_security_group_rules": rules(sandbox),
+        "eks_purge_security_group_rules": True,
+        "eks_device_plugins": True,
+        "eks_metrics_server": True,
         "eks_permissions_boundary": boundary(sandbox),
         "eks_iam_path": "/eks/",
         "eks_defaults_of": "role",
@@ -415,13 +435,19 @@ def role(sandbox):
         "eks_helm_version": "4",
         "eks_confirm_delete": "ci",
     }
+    image = sandbox.client("ec2").register_image(Name="own", Architecture="x86_64", RootDeviceName="/dev/xvda")
+    sandbox.publish_parameter("/images/1.34", image["ImageId"])
+    if_new = {"min_size": 1, "max_size": 2, "vcpus": 2, "memory_mib": 8192, "gpus": 0, "architecture": "amd64"}
+    if_new |= {"image_parameter": "/images/{version}", "user_data": "#!/bin/bash\n/etc/eks/bootstrap.sh auto\n"}
     yield {
         "eks_cluster_name": "auto",
         "eks_subnets": sandbox.subnets,
         "eks_auto_mode": True,
+        "eks_create_encryption_key": True,
+        "eks_cluster_policies": [READ_ONLY],
         "eks_auto_mode_node_pools": ["system"],
         "eks_auto_mode_node_role_arn": sandbox.node_role("auto"),
         "eks_node_role_arn": sandbox.node_role(),
-        "eks_nodegroups": [{"name": "general"}],
+        "eks_nodegroups": [{"name": "general"}, {"name": "ubuntu", "if_new": if_new}],
         "eks_addons": [{"name": name} for name in ("vpc-cni", "kube-proxy", "coredns")],
     }

@@ -12,6 +12,7 @@ import time
 from ipaddress import ip_network
 
 from .managed import LISTS, with_managed
+from .placement import PlacementGroups
 from .protocol import AwsError, ec2_reply
 
 _SERVICES = (
@@ -52,6 +53,7 @@ class Networking:
 
     def __init__(self, cloud, region, ec2):
         self._cloud, self._region, self._ec2 = cloud, region, ec2
+        self._placements = PlacementGroups()
         self._freed, self._default_key = {}, "alias/aws/ebs"
         self._replies, self._born, self._changes, self._balancers = {}, {}, [], {}
 
@@ -65,6 +67,8 @@ class Networking:
         young = {name: code for name, (born, code) in self._born.items() if fault and now - born < fault.details["lag"]}
         for name in young.keys() & set(re.findall(r"[\w-]+", json.dumps(call.params, default=str))):
             raise AwsError(young[name], f"The ID '{name}' does not exist")
+        if reply := self._placements.answer(call):
+            return reply
         if reply := getattr(self, f"_before_{call.operation}", lambda params: None)(call.params):
             return reply
         with self._hidden(young if not call.writes else ()):
@@ -269,6 +273,10 @@ class Networking:
             raise _dependency(name)
         for acl in [each.id for each in ec2.network_acls.values() if each.vpc_id == name]:
             del ec2.network_acls[acl]
+
+    def _before_DescribeSnapshots(self, params):
+        for snapshot in self._ec2.snapshots.values():
+            snapshot.kms_key_id = snapshot.kms_key_id or getattr(snapshot.volume, "kms_key_id", None)
 
     def _before_ModifyEbsDefaultKmsKeyId(self, params):
         self._default_key = params["KmsKeyId"]

@@ -19,7 +19,7 @@ from ..loopback import HOST, dead_port
 from . import access, addons, authentication, pod_identity, workloads
 from .api import in_use, invalid, invalid_request, issue, operation, pick
 from .state import Cluster
-from .versions import DEFAULT_VERSION, SUPPORT, VERSIONS, is_offered
+from .versions import DEFAULT_VERSION, SUPPORT, VERSIONS, is_offered, minor
 
 LOG_TYPES = ("api", "audit", "authenticator", "controllerManager", "scheduler")
 _REFUSED_ZONES = ("use1-az3", "usw1-az2", "cac1-az3")
@@ -135,6 +135,8 @@ def _create_security_group(request, vpc_id):
     )["GroupId"]
     from_itself = {"IpProtocol": "-1", "UserIdGroupPairs": [{"GroupId": group_id}]}
     request.ec2("authorize_security_group_ingress", GroupId=group_id, IpPermissions=[from_itself])
+    if minor(request.get("version", DEFAULT_VERSION)) >= 33:  # For EFA.
+        request.ec2("authorize_security_group_egress", GroupId=group_id, IpPermissions=[from_itself])
     return group_id
 
 

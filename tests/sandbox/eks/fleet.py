@@ -230,6 +230,10 @@ class Fleet:
         data = blueprint.template_data
         if fault := _volume_fault(data):
             return f"{fault}. Launching EC2 instance failed."
+        if name := data.get("Placement", {}).get("GroupName"):
+            found = self._ec2.describe_placement_groups(Filters=[{"Name": "group-name", "Values": [name]}])
+            if not found["PlacementGroups"]:
+                return f"The placement group '{name}' is unknown. Launching EC2 instance failed."
         specified = [each for each in data.get("TagSpecifications", []) if each["ResourceType"] == "instance"]
         own = {tag["Key"]: tag.get("Value", "") for each in specified for tag in each["Tags"]}
         tags = {**own, **self._tags, "aws:autoscaling:groupName": self.name}

@@ -25,6 +25,8 @@ _PARAMETERS = {
 class Images:
     def __init__(self):
         self._published = []
+        # The public parameters of other makers, by name.
+        self.others = {}
 
     def publish(self, day):
         self._published.append((day or time.strftime("%Y%m%d"), time.time()))
@@ -39,6 +41,8 @@ class Images:
 
     def parameter(self, call):
         name = call.params.get("Name", "")
+        if name in self.others:
+            return {"Parameter": {"Name": name, "Type": "String", "Value": self.others[name]}}
         for family, pattern in _PARAMETERS.items():
             found = re.fullmatch(f"/aws/service/{pattern}", name)
             is_offered = found and found["version"] in VERSIONS and (family != "AL2" or minor(found["version"]) < 33)

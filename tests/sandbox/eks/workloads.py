@@ -138,6 +138,13 @@ def _ebs_driver(version, config):
     return objects
 
 
+def _metrics_server(version, config):
+    """It has no APIService, as nothing here could answer for one."""
+    labels = {"app.kubernetes.io/name": "metrics-server"}
+    container = _container("metrics-server", "metrics-server", version, cpu="100m", memory="200Mi")
+    return _controller("metrics-server", labels, container, "metrics-server", config.get("replicas", 2), [])
+
+
 @dataclass(frozen=True)
 class Offer:
     kind: str
@@ -178,6 +185,7 @@ OFFERS = {
         ("replicaCount", "corefile", "autoScaling", "computeType", "podDisruptionBudget", *_POD_SETTINGS),
     ),
     "eks-pod-identity-agent": Offer("security", "v1.{number}.{patch}", _pod_identity_agent, ("agent", *_POD_SETTINGS)),
+    "metrics-server": Offer("observability", "v0.{number}.{patch}", _metrics_server, ("replicas", *_POD_SETTINGS)),
     "aws-ebs-csi-driver": Offer(
         "storage",
         "v1.{ebs}.{patch}",

@@ -1,13 +1,14 @@
 import pytest
 
-from .support import POLICY, ROLE, notes, refused, variables
+from .support import POLICY, ROLE, refused, variables
 
 NOTHING = {"eks_cluster_name": "shop", "eks_nodegroups": [], "eks_storage": False, "eks_min_nodes": 0}
-NOTHING |= {"eks_defaults_of": "eksctl"}
+NOTHING |= {"eks_defaults_of": "eksctl", "eks_metrics_server": True}
+POLICIES = {"eks_cluster_policies": ["AmazonEKSVPCResourceController"]}
 
 
 def test_a_name_alone_states_nothing_that_would_change_a_live_cluster():
-    assert variables("") == variables("metadata: {name: shop, version: auto}") == NOTHING
+    assert variables("") == variables("metadata: {name: shop, version: auto}") == NOTHING | POLICIES
 
 
 @pytest.mark.parametrize(
@@ -35,7 +36,7 @@ def test_a_name_alone_states_nothing_that_would_change_a_live_cluster():
     ],
 )
 def test_a_setting_becomes_its_variable(fields, expected):
-    assert variables(fields) == {**NOTHING, **expected}
+    assert variables(fields) == {**NOTHING, **({} if "eks_role_arn" in expected else POLICIES), **expected}
 
 
 def test_auto_mode_keeps_an_empty_list_of_pools_apart_from_none():
@@ -45,6 +46,8 @@ def test_auto_mode_keeps_an_empty_list_of_pools_apart_from_none():
         "eks_storage": False,
         "eks_defaults_of": "eksctl",
         "eks_auto_mode": True,
+        "eks_metrics_server": True,
+        **POLICIES,
     }
     assert variables("autoModeConfig: {enabled: true}") == usual
     assert variables("autoModeConfig: {enabled: true, nodePools: []}") == {**usual, "eks_auto_mode_node_pools": []}
@@ -79,6 +82,7 @@ def test_what_cannot_be_honoured_is_refused(fields, path):
     assert list(refused(fields)) == [path]
 
 
-def test_the_missing_controller_policy_is_noted_only_where_eksctl_gives_it():
-    assert "AmazonEKSVPCResourceController" in notes("")
-    assert "AmazonEKSVPCResourceController" not in notes("iam: {vpcResourceControllerPolicy: false}")
+def test_eksctls_defaults_can_be_turned_off():
+    assert variables("iam: {vpcResourceControllerPolicy: false}") == NOTHING
+    assert "eks_metrics_server" not in variables("addonsConfig: {disableDefaultAddons: true}")
+    assert "eks_metrics_server" not in variables("metadata: {name: shop, region: cn-north-1}")

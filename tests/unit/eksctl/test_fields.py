@@ -7,12 +7,14 @@ from .support import config, group, refused, refused_in_group, variables, with_g
 
 
 def test_all_faults_are_named_at_once_with_the_nearest_name():
-    reasons = refused(with_group("minSiz: 1, efaEnabled: true", "vpc: {nat: {gatway: Single}}\ncolour: red"))
+    reasons = refused(
+        with_group("minSiz: 1, enableDetailedMonitoring: true", "vpc: {nat: {gatway: Single}}\ncolour: red")
+    )
     assert reasons == {
         "colour": "No such field is known here. Check its name and its indentation, or take it out.",
         "vpc.nat.gatway": "No such field is known here. Did you mean gateway?",
         "managedNodeGroups[0].minSiz": "No such field is known here. Did you mean minSize?",
-        "managedNodeGroups[0].efaEnabled": (
+        "managedNodeGroups[0].enableDetailedMonitoring": (
             "The role's launch template cannot hold it. Put it in one of your own, and name that in launchTemplate."
         ),
     }

@@ -3,7 +3,6 @@ import pytest
 from .support import ROLE, group, notes, refused_in_group, variables, with_group
 
 BOTH = "vpc: {subnets: {public: {out: {id: subnet-1}}, private: {a: {id: subnet-2}, b: {id: subnet-3}}}}"
-SIZES = "State both for web"
 
 
 def test_no_default_can_roll_replace_or_shrink_a_live_group():
@@ -12,25 +11,26 @@ def test_no_default_can_roll_replace_or_shrink_a_live_group():
         "name": "web",
         "instance_types": ["m5.large"],
         "scaling_config": {"initial_size": 2},
+        "if_new": {"min_size": 2, "max_size": 2},
+        "subnet_type": "public",
         "labels": {"alpha.eksctl.io/cluster-name": "shop", "alpha.eksctl.io/nodegroup-name": "web"},
         "purge_labels": False,
     }
 
 
 @pytest.mark.parametrize(
-    ("fields", "sizes", "differs"),
+    ("fields", "sizes", "if_new"),
     [
-        ("minSize: 1, maxSize: 5, desiredCapacity: 3", {"min_size": 1, "max_size": 5, "initial_size": 3}, False),
-        ("minSize: 0, maxSize: 5", {"min_size": 0, "max_size": 5, "initial_size": 0}, False),
-        ("minSize: 3", {"min_size": 3, "initial_size": 3}, False),
-        ("maxSize: 1", {"max_size": 1, "initial_size": 1}, False),
-        ("desiredCapacity: 4", {"initial_size": 4}, True),
-        ("desiredCapacity: 0", {"initial_size": 0}, True),
+        ("minSize: 1, maxSize: 5, desiredCapacity: 3", {"min_size": 1, "max_size": 5, "initial_size": 3}, None),
+        ("minSize: 0, maxSize: 5", {"min_size": 0, "max_size": 5, "initial_size": 0}, None),
+        ("minSize: 3", {"min_size": 3, "initial_size": 3}, {"max_size": 3}),
+        ("maxSize: 1", {"max_size": 1, "initial_size": 1}, {"min_size": 1}),
+        ("desiredCapacity: 4", {"initial_size": 4}, {"min_size": 4, "max_size": 4}),
+        ("desiredCapacity: 0", {"initial_size": 0}, {"min_size": 0, "max_size": 1}),
     ],
 )
-def test_a_group_starts_at_the_size_that_eksctl_gives_it(fields, sizes, differs):
-    assert group(fields)["scaling_config"] == sizes
-    assert (SIZES in notes(with_group(fields))) == differs
+def test_a_group_starts_at_the_size_that_eksctl_gives_it(fields, sizes, if_new):
+    assert (group(fields)["scaling_config"], group(fields).get("if_new")) == (sizes, if_new)
 
 
 def test_what_was_added_to_a_live_group_stays():
@@ -84,12 +84,12 @@ def test_nodes_get_session_manager_where_eksctl_gives_it():
     [
         ("minSize: 3, desiredCapacity: 2", "", ""),
         ("instanceType: a, instanceTypes: [b]", "", "instanceType"),
-        ("instanceSelector: {gpus: 0}", "", "instanceSelector"),
+        ("instanceSelector: {memory: lots}", "", "instanceSelector.memory"),
         ("nodeRepairConfig: {maxParallelNodesRepairedCount: 2}", "", "nodeRepairConfig.enabled"),
         ("subnets: [unheard-of]", BOTH, "subnets"),
         ("subnets: [a], availabilityZones: [b]", BOTH, "subnets"),
         ("", "vpc: {subnets: {private: {a: {id: subnet-2}}}}", "privateNetworking"),
-        ("", "vpc: {nat: {gateway: Disable}}", "privateNetworking"),
+        ("", "privateCluster: {enabled: true}", "privateNetworking"),
     ],
 )
 def test_what_cannot_be_honoured_is_refused(fields, rest, path):
@@ -117,8 +117,19 @@ def test_a_field_is_read_as_eksctl_reads_it(fields, expected):
 
 
 @pytest.mark.parametrize(
-    ("fields", "is_named"),
-    [("instanceType: g5.xlarge", True), ("instanceType: g5.xlarge, amiFamily: Bottlerocket", False), ("", False)],
+    ("fields", "rest", "nat", "subnet_type"),
+    [
+        ("", "", "public_nodes", "public"),
+        ("privateNetworking: true", "", "none", "private"),
+        ("", "fargateProfiles: [{name: a, selectors: [{namespace: a}]}]", "none", "public"),
+    ],
 )
-def test_a_missing_device_plugin_is_named(fields, is_named):
-    assert ("device plugin" in notes(with_group(fields))) is is_named
+def test_a_network_without_nat_gets_endpoints_only_for_what_is_private(fields, rest, nat, subnet_type):
+    found = variables(with_group(fields, f"vpc: {{nat: {{gateway: Disable}}}}\n{rest}"))
+    assert (found["eks_vpc"]["nat"], found["eks_nodegroups"][0]["subnet_type"]) == (nat, subnet_type)
+
+
+def test_a_selector_chooses_the_types_of_a_new_group_alone():
+    found = group("minSize: 1, maxSize: 2, instanceSelector: {vCPUs: 2, memory: 0.5GiB, cpuArchitecture: arm64}")
+    assert found["if_new"] == {"vcpus": 2, "memory_mib": 512, "architecture": "arm64"}
+    assert "instance_types" not in found

@@ -83,10 +83,10 @@ def test_ssh_turns_on_the_admin_container_unless_the_file_says_otherwise():
     ("fields", "path"),
     [
         ("amiFamily: WindowsServer2022CoreContainer", "amiFamily"),
-        ("amiFamily: Ubuntu2404", "amiFamily"),
+        ("amiFamily: Ubuntu1804", "amiFamily"),
         ("amiFamily: Flatcar", "amiFamily"),
         ("ami: ami-1", "ami"),
-        ("ami: auto-ssm", "ami"),
+        ("ami: newest", "ami"),
         ("ami: ami-1, amiFamily: AmazonLinux2", "overrideBootstrapCommand"),
         ("overrideBootstrapCommand: /etc/eks/bootstrap.sh", "overrideBootstrapCommand"),
         ("preBootstrapCommands: [. /var/lib/cloud/scripts/eksctl/bootstrap.helper.sh]", "preBootstrapCommands"),
@@ -96,3 +96,26 @@ def test_ssh_turns_on_the_admin_container_unless_the_file_says_otherwise():
 )
 def test_what_cannot_be_honoured_is_refused(fields, path):
     assert refused_in_group(fields) == [path]
+
+
+@pytest.mark.parametrize(
+    ("fields", "parameter"),
+    [
+        ("amiFamily: Ubuntu2204", "eks/22.04/{version}/stable/current/amd64/hvm/ebs-gp2"),
+        (
+            "amiFamily: ubuntupro2404, instanceType: m7g.large",
+            "eks-pro/24.04/{version}/stable/current/arm64/hvm/ebs-gp3",
+        ),
+    ],
+)
+def test_ubuntu_without_an_image_gets_canonicals_and_a_script_that_joins(fields, parameter):
+    found = group(f"{fields}, preBootstrapCommands: [echo first], maxPodsPerNode: 20")
+    assert found["if_new"]["image_parameter"] == f"/aws/service/canonical/ubuntu/{parameter}/ami-id"
+    first, rest = found["if_new"]["user_data"].split("/etc/eks/bootstrap.sh shop ")
+    assert "echo first" in first and "--max-pods=20" in rest
+    assert not found.keys() & {"ami_type", "image_id", "user_data"}
+
+
+def test_older_files_name_the_image_as_eksctl_then_did():
+    assert group("ami: auto, amiFamily: AmazonLinux2") == group("amiFamily: AmazonLinux2")
+    assert group("ami: ami-1, overrideBootstrapCommand: /etc/eks/bootstrap.sh shop")["ami_type"] == "CUSTOM"

@@ -1,6 +1,6 @@
 import pytest
 
-from .support import group, notes, refused_in_group, with_group
+from .support import group, refused_in_group
 
 
 def test_what_the_file_states_goes_into_the_template():
@@ -29,9 +29,9 @@ def test_metadata_is_as_in_eksctl(fields, tokens, hops):
     assert group(fields)["metadata_options"] == {"http_tokens": tokens, "http_put_response_hop_limit": hops}
 
 
-def test_the_missing_name_tag_is_noted_until_it_is_stated():
-    assert "instanceName" in notes(with_group(""))
-    assert "instanceName" not in notes(with_group("instanceName: web"))
+def test_efa_is_an_option_of_the_groups_own_template():
+    assert group("efaEnabled: true")["efa"] is True
+    assert "efa" not in group("efaEnabled: false")
 
 
 def test_a_template_of_the_user_decides_the_instance_type():

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from ..._aws.errors import AwsDenied
 from ..._aws.held_sizes import own_sizes
+from ..._aws.vpc import BALANCER_TAGS
 from ..._core.checks import run_checks
 from ..._core.context import Context
 from ..._core.errors import InputError
@@ -168,15 +169,22 @@ class GroupPlanner:
         spec = self.spec
         if spec.zones and spec.subnets:
             spec = replace(spec, subnets=self._subnets(spec, ()))
+        if spec.template_options.image_id and live.get("amiType") == CUSTOM:
+            spec = replace(spec, ami_type=None)  # It only names the image's family.
         if not owns_template(self._scope.name, live):
             return replace(spec, ssh_key=None, ssh_sources=None) if self.own.has_key_already(live) else spec
-        names_family = spec.template_options.image_id and live.get("amiType") == CUSTOM
-        ami_type = None if names_family else spec.ami_type
-        return replace(spec, disk_size=None, ssh_key=None, ssh_sources=None, ami_type=ami_type)
+        return replace(spec, disk_size=None, ssh_key=None, ssh_sources=None)
 
     def _subnets(self, spec: NodegroupSpec, inherited: Sequence[str]) -> tuple[str, ...]:
         """Return a new group's subnets. For a zone that the inherited ones lack, those of the task or cluster serve."""
         account, usual = self._scope.account, self._defaults.subnets or self._scope.network.get("subnetIds") or ()
+        if spec.subnet_type and (vpc_id := self._scope.network.get("vpcId")) and not (spec.succeeds and inherited):
+            if not (typed := account.subnets_of_type(vpc_id, spec.subnet_type)):
+                raise InputError(
+                    f"subnet_type is {spec.subnet_type}, but no subnet of {vpc_id} has the tag "
+                    f"{BALANCER_TAGS[spec.subnet_type]}. Give the group its subnets."
+                )
+            return subnets_in(spec.zones, typed, account.subnets(typed)) if spec.zones else tuple(typed)
         ids = list(spec.subnets or (None if spec.succeeds else self._defaults.subnets) or inherited or usual)
         if not spec.zones or not ids:
             return tuple(ids)

@@ -30,8 +30,12 @@ from ..spec.launch_templates import LaunchTemplate, LaunchTemplateRef
 from ..spec.nodegroup import NodegroupSpec, role_name, same_role
 from ..spec.scaling import desired_size
 from ..template.contents import SETTINGS_MEMBER, TemplateContents
+from ..template.data import cluster_security_group
+from ..template.ownership import placement_prefix
+from ..template.store import find_placement_group
 from .cni import missing_cni
 from .degraded import check_rollable
+from .fabric import check_efa, check_efa_rules, check_placement
 from .image import (
     check_ami_type,
     check_architecture,
@@ -141,6 +145,12 @@ class Preflight:
             checks["volume_key"] = lambda: self._volume_key(key)
         elif contents.volume.get("Encrypted") and self._plan.does(CREATE):
             checks["volume_key"] = lambda: self._volume_key(account.default_volume_key())
+        if contents.efa:
+            checks["efa"] = lambda: self._efa(contents)
+        if (near := contents.placement_group) and not near.startswith(placement_prefix(self._scope.name)):
+            checks["placement_group"] = lambda: check_placement(
+                near, find_placement_group(self._scope.aws, near), self._zones()
+            )
         if most := contents.kubelet.get("maxPods"):
             checks["max_pods"] = lambda: self._max_pods(int(most))
         if not self._plan.does(CREATE):
@@ -175,13 +185,24 @@ class Preflight:
         least = min(each.cpus for each in machines_of(self._scope, names))
         return check_vcpus(*self._scope.account.vcpus_after(self._spec.name, size * least))
 
-    def _offerings(self) -> Iterable[Finding]:
-        account, expected, names = self._scope.account, self._scope.expected, self._instance_types()
+    def _zones(self) -> list[str]:
         if ids := self._group.get("subnets"):
-            zones = sorted({each["AvailabilityZone"] for each in account.subnets(ids)})
-        else:
-            zones = [each for each in (expected.zones if expected else ()) if each in (self._spec.zones or [each])]
-        return check_offerings(names, zones, account.offerings(zones, names)) if zones and names else ()
+            return sorted({each["AvailabilityZone"] for each in self._scope.account.subnets(ids)})
+        expected = self._scope.expected
+        return [each for each in (expected.zones if expected else ()) if each in (self._spec.zones or [each])]
+
+    def _offerings(self) -> Iterable[Finding]:
+        names, zones = self._instance_types(), self._zones()
+        return check_offerings(names, zones, self._scope.account.offerings(zones, names)) if zones and names else ()
+
+    def _efa(self, contents: TemplateContents) -> Iterator[Finding]:
+        scope = self._scope
+        machines = list(filter(None, map(scope.account.machine, self._instance_types())))
+        yield from check_efa(group_ref(self._spec.name), machines, self._zones())
+        # The role adds the rule in an earlier step.
+        if not scope.expected and (own := cluster_security_group(scope.cluster)):
+            found = check_efa_rules(scope.account.security_groups([own, *contents.security_groups]))
+            yield from (replace(each, severity=WARNING if self._lenient else ERROR) for each in found)
 
     def _max_pods(self, most: int) -> Iterable[Finding]:
         """Only the VPC CNI, with IPv4 and without prefixes, takes one address of an interface for each pod."""

@@ -30,12 +30,16 @@ class Machine:
     # Both are 0 for a type that EC2 was not asked about.
     cpus: int = 0
     pod_addresses: int = 0
+    # How many of its network cards take an Elastic Fabric Adapter.
+    efa_cards: int = 0
 
     @classmethod
     def parse(cls, raw: Mapping[str, Any]) -> Machine:
         """Return the record of one item of DescribeInstanceTypes' reply."""
         name, size = raw["InstanceType"], InstanceType.parse(raw)
         makers = {gpu.get("Manufacturer") for gpu in raw.get("GpuInfo", {}).get("Gpus") or ()}
+        network = raw["NetworkInfo"]
+        efa_cards = network.get("EfaInfo", {}).get("MaximumEfaInterfaces", 1) if network.get("EfaSupported") else 0
         neuron = "NeuronInfo" in raw or cls.guess(name).accelerator == NEURON
         return cls(
             name,
@@ -43,6 +47,7 @@ class Machine:
             NVIDIA if NVIDIA in makers else NEURON if neuron else "",
             size.cpus,
             size.pod_addresses,
+            efa_cards,
         )
 
     @classmethod

@@ -55,6 +55,7 @@ class NodegroupSpec:
     node_role: str | None = None
     subnets: tuple[str, ...] | None = None
     zones: tuple[str, ...] | None = None
+    subnet_type: str | None = None
     instance_types: tuple[str, ...] | None = None
     ami_type: str | None = None
     capacity_type: str | None = None
@@ -135,6 +136,7 @@ def parse_nodegroup(params: Mapping[str, Any]) -> NodegroupSpec:
         node_role=_role(params["node_role"]),
         subnets=names(params["subnets"]),
         zones=names(each.lower() for each in params["zones"] or () if each),
+        subnet_type=params["subnet_type"],
         instance_types=names(each.lower() for each in params["instance_types"] or () if each),
         ami_type=spell_ami_type(params["ami_type"]),
         capacity_type=choice(params["capacity_type"], _CAPACITY_TYPES, "capacity_type"),
@@ -184,6 +186,8 @@ def _require_consistent(spec: NodegroupSpec) -> None:
     within(spec.drain.timeout, "drain.timeout", 1)
     if spec.replaces == spec.name:
         raise InputError(f"replaces names {spec.name} itself: give the new group a new name.")
+    if spec.subnets and spec.subnet_type:
+        raise InputError("subnets and subnet_type each say where the nodes go: keep one.")
     if spec.force and spec.blue_green:
         raise InputError("force is for roll: eks. A blue_green roll keeps to disruption budgets: take one of them out.")
     key = spec.ssh_key or spec.ssh_public_key

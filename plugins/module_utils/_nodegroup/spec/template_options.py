@@ -33,6 +33,7 @@ class TemplateOptions:
     user_data: str | None = field(default=None, repr=False)
     image_id: str | None = None
     placement_group: str | None = None
+    efa: bool | None = None
 
     @classmethod
     def parse(cls, params: Mapping[str, Any], prefix: str = "") -> TemplateOptions:
@@ -49,6 +50,7 @@ class TemplateOptions:
             _user_data(params.get("user_data")),
             _require_id(text(params.get("image_id")), "ami", "image_id"),
             "" if placement and placement.lower() == "none" else placement,
+            params.get("efa"),
         )
 
     @property

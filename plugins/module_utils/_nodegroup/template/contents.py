@@ -72,6 +72,7 @@ class TemplateContents:
     image_id: str | None = None
     ssh: SshAccess | None = None
     placement_group: str = ""
+    efa: bool = False
 
     @classmethod
     def usual(cls, family: str, *, own_image: bool) -> TemplateContents:
@@ -90,6 +91,7 @@ class TemplateContents:
             user_data=options.user_data,
             image_id=options.image_id,
             placement_group=options.placement_group,
+            efa=options.efa,
         )
         metadata = {**self.metadata, **(options.metadata_options or {})}
         return replace(self, volume=_volume(self.volume, options.root_volume or {}), metadata=metadata, **stated)
@@ -138,6 +140,7 @@ class TemplateContents:
             "user_data": self.user_data and (CHANGED if changed else HIDDEN),
             "image_id": self.image_id,
             "placement_group": self.placement_group,
+            "efa": self.efa,
             "remote_access": self.ssh
             and given(ec2_ssh_key=self.ssh.key, source_sg=list(self.ssh.sources or ()) or None),
         }
@@ -158,6 +161,7 @@ class TemplateContents:
             "security_groups": sorted(self.security_groups),
             "image_id": self.image_id,
             "placement_group": self.placement_group or None,
+            "efa": self.efa,
             "remote_access.ec2_ssh_key": self.ssh and self.ssh.key,
         }
 

@@ -24,13 +24,17 @@ def description_of(contents: TemplateContents) -> str:
     return f"nodeready.aws family={contents.family}{ssh}"
 
 
+def user_data_of(template: LaunchTemplate) -> str:
+    """Return a version's user data as text."""
+    return base64.b64decode(template.data.get("UserData") or "").decode(errors="replace")
+
+
 def contents_of(template: LaunchTemplate, ami_type: str | None, cluster: JsonView) -> TemplateContents:
     """Return what a version holds, whoever made it. `ami_type` is its group's."""
     data, described = template.data, _DESCRIPTION.match(template.description)
     family, ssh_group, ssh_digest = described.groups() if described else (family_of(ami_type), None, None)
     tags = next((tags_of(each) for each in data.get("TagSpecifications") or () if _is_for_instances(each)), {})
-    text = base64.b64decode(data.get("UserData") or "").decode(errors="replace")
-    user_data, kubelet = split_user_data(family, text)
+    user_data, kubelet = split_user_data(family, user_data_of(template))
     return TemplateContents(
         family,
         known_volume(_main_device(data, family).get("Ebs") or {}),
@@ -42,29 +46,36 @@ def contents_of(template: LaunchTemplate, ami_type: str | None, cluster: JsonVie
         data.get("ImageId"),
         SshAccess(data["KeyName"], ssh_digest or "", group_id=ssh_group) if data.get("KeyName") else None,
         (data.get("Placement") or {}).get("GroupName") or "",
+        _has_efa(data),
     )
 
 
-def data_of(contents: TemplateContents, cluster: JsonView, root_device: str | None, base: JsonView) -> Json:
+def data_of(
+    contents: TemplateContents, cluster: JsonView, root_device: str | None, base: JsonView, cards: int = 1
+) -> Json:
     """Return the data of a new version. Raise InputError if the contents cannot work.
 
     `root_device` is that of an image of one's own. `base` is the data of the live version, whose other members stay.
+    `cards` is how many network cards of the instances take an EFA.
     """
     contents.require_valid()
     joined = cluster if contents.image_id and contents.family != CUSTOM else None
     text = compose_user_data(contents.family, contents.user_data, contents.kubelet, joined)
     added = [*contents.security_groups, *filter(None, [contents.ssh.group_id if contents.ssh else None])]
+    groups = sorted({*added, *filter(None, [cluster_security_group(cluster)])})
     members: Json = {
         "BlockDeviceMappings": _devices(contents, root_device, base),
         "MetadataOptions": {**(base.get("MetadataOptions") or {}), **contents.metadata},
         "TagSpecifications": [{"ResourceType": kind, "Tags": tag_list(contents.tags)} for kind in _TAGGED]
         * bool(contents.tags),
-        "SecurityGroupIds": added and sorted({*added, *filter(None, [cluster_security_group(cluster)])}),
+        "SecurityGroupIds": groups if added and not contents.efa else None,
         "UserData": base64.b64encode(text.encode()).decode(),
         "ImageId": contents.image_id,
         "KeyName": contents.ssh and contents.ssh.key,
         "Placement": given(**{**(base.get("Placement") or {}), "GroupName": contents.placement_group or None}),
     }
+    if contents.efa or _has_efa(base):
+        members["NetworkInterfaces"] = [_efa(card, groups) for card in range(cards * contents.efa)]
     members["MetadataOptions"].pop("State", None)  # Only replies have it.
     return {name: value for name, value in {**base, **members}.items() if value or name not in members}
 
@@ -73,6 +84,15 @@ def cluster_security_group(cluster: JsonView) -> str | None:
     """Return the security group that EKS gives nodes whose template names none."""
     group: str | None = (cluster.get("resourcesVpcConfig") or {}).get("clusterSecurityGroupId")
     return group
+
+
+def _has_efa(data: JsonView) -> bool:
+    return any(each.get("InterfaceType", "").startswith("efa") for each in data.get("NetworkInterfaces") or ())
+
+
+def _efa(card: int, groups: list[str]) -> Json:
+    """Only the first card has a device 0."""
+    return {"InterfaceType": "efa", "NetworkCardIndex": card, "DeviceIndex": min(card, 1), "Groups": groups}
 
 
 def _is_for_instances(specification: JsonView) -> bool:

@@ -42,9 +42,14 @@ def first_contents(
     default_tags = contents.tags
     if carried:
         kept = TemplateOptions(
-            carried.volume, carried.metadata, carried.tags, carried.security_groups, carried.kubelet, carried.user_data
+            root_volume=carried.volume,
+            metadata_options=carried.metadata,
+            instance_tags=carried.tags,
+            security_groups=carried.security_groups,
+            kubelet=carried.kubelet,
+            user_data=carried.user_data,
+            placement_group=carried.placement_group,
+            efa=carried.efa,
         )
-        contents = replace(
-            contents.with_options(kept, default_tags), ssh=carried.ssh, placement_group=carried.placement_group
-        )
+        contents = replace(contents.with_options(kept, default_tags), ssh=carried.ssh)
     return replace(contents.with_spec(spec, default_tags), image_id=image)

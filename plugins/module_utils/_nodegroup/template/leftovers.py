@@ -1,8 +1,9 @@
-"""Finds and deletes the launch templates, SSH security groups and key pairs of node groups that are gone."""
+"""Finds and deletes the launch templates of node groups that are gone, and what was made along with those."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -19,7 +20,7 @@ from ..._core.values import Json
 from ..._core.wait import retry
 from ..._core.writes import Clearance, verdict
 from ..writes import DELETE_TEMPLATE
-from .ownership import GROUP_TAG, key_pair_prefix, template_name
+from .ownership import GROUP_TAG, key_pair_prefix, placement_prefix, template_name
 from .users import outside_users
 
 CODES = {
@@ -30,7 +31,7 @@ CODES = {
 }
 # How long the network interfaces of terminated instances may hold on to a security group.
 _RELEASE_SECONDS = 300.0
-# The owner of a key pair, which goes with the last group.
+# The owner of a key pair or placement group, which goes with the last group.
 ALL_GROUPS = "all groups"
 
 
@@ -44,12 +45,13 @@ _KINDS = {
     "lt": _Kind("launch template", "DeleteLaunchTemplate", "LaunchTemplateId"),
     "sg": _Kind("security group", "DeleteSecurityGroup", "GroupId"),
     "key": _Kind("key pair", "DeleteKeyPair", "KeyPairId"),
+    "pg": _Kind("placement group", "DeletePlacementGroup", "GroupName"),
 }
 
 
 @dataclass(frozen=True)
 class Owned:
-    """Describes a launch template, security group or key pair that was made for a node group."""
+    """Describes a launch template, security group, key pair or placement group that was made for a node group."""
 
     group: str
     id: str
@@ -75,9 +77,12 @@ def find_owned(aws: Aws, cluster: str) -> list[Owned]:
     found += [Owned(_owner(each), each["GroupId"], each["GroupName"]) for each in groups]
     pairs = aws.call("ec2", "DescribeKeyPairs", Filters=filters)["KeyPairs"]
     shared = [Owned(ALL_GROUPS, each["KeyPairId"], each["KeyName"]) for each in pairs]
+    with suppress(AwsDenied):  # Whoever may not list them has made none.
+        placements = aws.call("ec2", "DescribePlacementGroups", Filters=filters)["PlacementGroups"]
+        shared += [Owned(ALL_GROUPS, each["GroupId"], each["GroupName"]) for each in placements]
     return [
         *(each for each in found if each.name.startswith(template_name(cluster, each.group))),
-        *(each for each in shared if each.name.startswith(key_pair_prefix(cluster))),
+        *(each for each in shared if each.name.startswith((key_pair_prefix(cluster), placement_prefix(cluster)))),
     ]
 
 
@@ -118,13 +123,14 @@ def delete_owned(aws: Aws, owned: Owned, clearance: Clearance) -> None:
 
     def attempt() -> None:
         try:
-            aws.call("ec2", owned.kind.deletion, **{owned.kind.id_member: owned.id})
+            member = owned.kind.id_member
+            aws.call("ec2", owned.kind.deletion, **{member: owned.id if member.endswith("Id") else owned.name})
         except AwsError as error:
-            if "NotFound" not in error.code:
+            if "NotFound" not in error.code and not error.code.endswith(".Unknown"):
                 raise
 
     def passes(error: Exception) -> bool:
-        held = isinstance(error, AwsError) and error.code == "DependencyViolation"
+        held = isinstance(error, AwsError) and error.code in ("DependencyViolation", "InvalidPlacementGroup.InUse")
         return held or (isinstance(error, ServiceError) and error.maybe_applied)
 
     with clearance.sending():

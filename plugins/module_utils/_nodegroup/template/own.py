@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from ..._aws.errors import AwsDenied
@@ -15,12 +16,15 @@ from ..spec.launch_templates import UNWRITTEN, LaunchTemplate, LaunchTemplateRef
 from ..spec.nodegroup import NodegroupSpec
 from ..spec.template_options import TemplateOptions
 from .contents import SETTINGS_MEMBER, SshAccess, TemplateContents
-from .data import cluster_security_group, contents_of, data_of, description_of
+from .data import cluster_security_group, contents_of, data_of, description_of, user_data_of
 from .draft import Draft, first_contents
-from .ownership import owns_template
+from .ownership import owns_template, placement_prefix
 from .store import TemplateStore
+from .user_data import includes
 
 _SSH_PORT, _RDP_PORT = 22, 3389
+# In the default tag Name, it stands for the group's name.
+GROUP_NAME = "{nodegroup}"
 
 
 class OwnTemplate:
@@ -51,7 +55,12 @@ class OwnTemplate:
             **(self._tags_from_defaults(predecessor) if predecessor and carried else {}),
             **(defaults.instance_tags or {}),
         }
-        draft = self._drafted(first_contents(spec, replace(defaults, instance_tags=tags), carried), tags)
+        name = spec.alias or spec.name
+        tags |= {"Name": tags["Name"].replace(GROUP_NAME, name)} if "Name" in tags else {}
+        contents = first_contents(spec, replace(defaults, instance_tags=tags), carried)
+        if contents.efa and not carried and spec.template_options.placement_group is None:
+            contents = replace(contents, placement_group=f"{placement_prefix(self._scope.name)}{name}")
+        draft = self._drafted(contents, tags, spec.instance_types)
         try:
             self._require_rights(draft)
         except AwsDenied as error:
@@ -82,7 +91,7 @@ class OwnTemplate:
         kept = self._tags_from_defaults(live) if stated is not None and before.tags.keys() - stated.keys() else {}
         wanted = before.with_spec(self._spec, kept)
         if before.changes_to(wanted):
-            self.draft = replace(self._drafted(wanted, {}, version), before=before)
+            self.draft = replace(self._drafted(wanted, {}, live.get("instanceTypes"), version), before=before)
         return self.draft
 
     def require_rights(self) -> None:
@@ -143,7 +152,9 @@ class OwnTemplate:
             port = _RDP_PORT if contents.family == WINDOWS else _SSH_PORT
             group_id = self.store.put_ssh_group(contents.ssh, port, scope.network["vpcId"], draft.tags)
             contents = replace(contents, ssh=replace(contents.ssh, group_id=group_id))
-        data, description = self._data(contents, draft.base), description_of(contents)
+        if contents.placement_group.startswith(placement_prefix(scope.name)):
+            self.store.put_placement_group(contents.placement_group)
+        data, description = self._data(contents, draft.base, len(draft.template.interfaces)), description_of(contents)
 
         def is_wanted(version: LaunchTemplate) -> bool:
             return version.description == description and _unordered(version.data) == _unordered(data)
@@ -175,8 +186,12 @@ class OwnTemplate:
         if version is None:
             return False
         has = self._contents(version, live)
+        family = family_of(self._spec.ami_type) if options.image_id else has.family
+        if not includes(family, user_data_of(version), options.user_data or "", options.kubelet or {}):
+            return False
         groups = tuple({*has.security_groups, *(options.security_groups or ())})
-        return not has.changes_to(has.with_options(replace(options, security_groups=groups), has.tags))
+        rest = replace(options, security_groups=groups, user_data=None, kubelet=None)
+        return not has.changes_to(has.with_options(rest, has.tags))
 
     def _carried(self, predecessor: Json) -> TemplateContents | None:
         """Return the settings of the predecessor's own template. Its default tags and SSH group stay behind."""
@@ -223,12 +238,28 @@ class OwnTemplate:
     def _contents(self, version: LaunchTemplate, group: Json) -> TemplateContents:
         return contents_of(version, group.get("amiType"), self._scope.cluster)
 
-    def _drafted(self, contents: TemplateContents, tags: JsonView, live: LaunchTemplate | None = None) -> Draft:
+    def _drafted(
+        self,
+        contents: TemplateContents,
+        tags: JsonView,
+        types: Sequence[str] | None,
+        live: LaunchTemplate | None = None,
+    ) -> Draft:
         base = live.data if live else {}
-        template = LaunchTemplate(live.id if live else "", self.store.name, UNWRITTEN, self._data(contents, base))
-        return Draft(contents, template, tags, base=base)
+        data = self._data(contents, base, self._efa_cards(types or ()) if contents.efa else 0)
+        return Draft(
+            contents, LaunchTemplate(live.id if live else "", self.store.name, UNWRITTEN, data), tags, base=base
+        )
 
-    def _data(self, contents: TemplateContents, base: JsonView) -> Json:
+    def _efa_cards(self, types: Sequence[str]) -> int:
+        """Return as many as every type has. One that has none is left to the preflight."""
+        try:
+            machines = filter(None, map(self._scope.account.machine, types))
+            return min((each.efa_cards for each in machines), default=0) or 1
+        except AwsDenied as error:
+            raise InputError(f"efa needs the number of the instances' network cards, but {error}") from error
+
+    def _data(self, contents: TemplateContents, base: JsonView, cards: int) -> Json:
         device = None
         try:
             image = self._scope.account.image(contents.image_id) if contents.image_id else None
@@ -238,7 +269,7 @@ class OwnTemplate:
                 f"The root device of {contents.image_id} is taken to be the usual one. If the image has another, "
                 f"root_volume makes a second volume instead. {error}"
             )
-        return data_of(contents, self._scope.cluster, device, base)
+        return data_of(contents, self._scope.cluster, device, base, cards)
 
     def _require_rights(self, draft: Draft) -> None:
         ssh = draft.contents.ssh

@@ -1,6 +1,6 @@
-"""Reads and writes one group's launch template and SSH security group in EC2.
+"""Reads and writes one group's launch template, SSH security group and placement group in EC2.
 
-Both have names that EC2 keeps unique, and each write follows a look, so no kill or lost reply makes a second one.
+All have names that EC2 keeps unique, and each write follows a look, so no kill or lost reply makes a second one.
 """
 
 from __future__ import annotations
@@ -13,6 +13,7 @@ from ..._aws.session import Aws
 from ..._aws.tag_lists import inside, tag_list, tags_of
 from ..._core.errors import InputError, ServiceError
 from ..._core.secrets import remember
+from ..._core.tags import CLUSTER_TAG
 from ..._core.values import Json
 from ..._core.wait import retry
 from ..spec.launch_templates import LATEST, LaunchTemplate
@@ -89,6 +90,16 @@ class TemplateStore:
 
         return self._settled(attempt)
 
+    def put_placement_group(self, name: str) -> None:
+        """Make a placement group with the cluster strategy, unless it exists. A teardown deletes it."""
+        tags = [{"ResourceType": "placement-group", "Tags": tag_list({CLUSTER_TAG: self._owner[CLUSTER_TAG]})}]
+
+        def attempt() -> None:
+            if not find_placement_group(self._aws, name):
+                self._write("CreatePlacementGroup", GroupName=name, Strategy="cluster", TagSpecifications=tags)
+
+        self._settled(attempt)
+
     def ssh_sources(self, group_id: str) -> list[str]:
         """Return the security groups that an SSH security group admits."""
         (group,) = self._aws.items("ec2", "DescribeSecurityGroups", "SecurityGroups", GroupIds=[group_id])
@@ -132,6 +143,12 @@ class TemplateStore:
 
     def _settled(self, attempt: Callable[[], T]) -> T:
         return retry(attempt, self._aws.context.deadline, lambda error: LAG_SECONDS * _needs_another_look(error))
+
+
+def find_placement_group(aws: Aws, name: str) -> Json | None:
+    """Return the placement group of this name, or None."""
+    named = [{"Name": "group-name", "Values": [name]}]
+    return next(iter(aws.call("ec2", "DescribePlacementGroups", Filters=named)["PlacementGroups"]), None)
 
 
 def _needs_another_look(error: Exception) -> bool:

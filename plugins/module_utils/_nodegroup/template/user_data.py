@@ -45,6 +45,25 @@ def user_data_meaning(family: str, user_data: str) -> Any:
         return user_data
 
 
+def includes(family: str, text: str, user_data: str, kubelet: Json) -> bool:
+    """Return whether someone else's user data holds all that these options would write. Other tools add their own."""
+    form = bottlerocket if family == BOTTLEROCKET else mime
+    try:
+        return _is_within(form.meaning(form.compose(user_data, kubelet, None)), form.meaning(text))
+    except InputError:
+        return not kubelet and user_data.strip() in ("", text.strip())
+
+
+def _is_within(part: Any, whole: Any) -> bool:
+    if isinstance(part, dict):
+        return isinstance(whole, dict) and all(_is_within(each, whole.get(name)) for name, each in part.items())
+    if isinstance(part, tuple):  # A MIME part: its type, its content and its headers.
+        return bool(part[0] == whole[0]) and _is_within(part[1], whole[1])
+    if isinstance(part, list):
+        return isinstance(whole, list) and all(any(_is_within(each, other) for other in whole) for each in part)
+    return bool(part == whole or (isinstance(whole, str) and part == f"#!/bin/bash\n{whole}"))
+
+
 def _wrapped(family: str, text: str) -> str:
     is_bare = family == WINDOWS and text and "<powershell>" not in text.lower()
     return f"<powershell>\n{text}</powershell>\n" if is_bare else text

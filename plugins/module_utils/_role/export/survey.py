@@ -31,6 +31,7 @@ from ..._kube.records import Node
 from ..._nodegroup.account import Account
 from ..._nodegroup.spec.launch_templates import LaunchTemplate, LaunchTemplateRef
 from ..._nodegroup.spec.naming import by_playbook_name
+from ..._rules.resource import Rules, group_of, read_rules
 from ..plan import Live
 
 T = TypeVar("T")
@@ -84,6 +85,7 @@ class Survey:
     rights: Mapping[str, Rights] = field(default_factory=dict)
     has_provider: bool = False
     log_days: int = 0
+    rules: Rules = field(default_factory=dict)
     capabilities: Sequence[str] = ()
     identity_providers: Sequence[str] = ()
     inside: Inside = field(default_factory=Inside)
@@ -125,6 +127,8 @@ def survey(aws: Aws, cluster: Json) -> Survey:
     profiles = later("The Fargate profiles", partial(all_fargate_profiles, aws, name))
     provider = later("The OIDC provider, and so the identities by IRSA,", view.has_provider)
     logs = later("The log group", partial(find_log_group, aws, name))
+    group = group_of(cluster)
+    rules = later("The rules of the security group", lambda: read_rules(aws, group) if group else {})
     capabilities = later("The capabilities", partial(capability_names, aws, name))
     providers = later("The identity providers", partial(_identity_providers, aws, name))
     nodes = inside("The nodes", lambda kube: kube.items(kinds.NODES.path(), Node.parse))
@@ -152,6 +156,7 @@ def survey(aws: Aws, cluster: Json) -> Survey:
         rights() or {},
         bool(provider()),
         log_group.days if log_group else 0,
+        rules() or {},
         capabilities() or (),
         providers() or (),
         Inside(nodes() or (), accounts() or (), mapped() or (), releases() or ()),

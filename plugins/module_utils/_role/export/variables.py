@@ -18,6 +18,7 @@ from ..plan import BASE_ADDONS, EBS_DRIVER, IDENTITY_AGENT
 from .draft import Draft, besides, holds_secret
 from .groups import group_variables
 from .identities import access_entries, node_roles, pod_identities, stated_entries
+from .rules import rule_entries
 from .survey import Survey
 
 _NEW_MODE = "API_AND_CONFIG_MAP"
@@ -58,6 +59,7 @@ def as_variables(survey: Survey, place: Mapping[str, str], tags: Mapping[str, st
         **{f"eks_{name}": value for name, value in place.items()},
         **filled(eks_state="stopped" if survey.is_stopped else None),
         **_control_plane(draft),
+        **filled(eks_security_group_rules=rule_entries(draft)),
         **filled(eks_tags=dict(tags), eks_access_entries=access_entries(draft)),
         **_addons(draft, needs_agent=any("method" not in each for each in identities)),
         **group_variables(draft, draft.settings["subnets"]),

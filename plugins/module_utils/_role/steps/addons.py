@@ -26,22 +26,25 @@ class Addons(Step):
     variables: ClassVar[Json] = {
         "eks_addons": {"type": "list", "elements": "dict", "default": [], "context": ADDONS_TRAITS},
         "eks_purge_addons": {"type": "bool", "default": False},
+        "eks_metrics_server": {"type": "bool"},
     }
 
     def parse(self, variables: Json) -> None:
         self._listed = listed = parse_list(
             "addons", variables, self.faults, options=ADDON_OPTIONS, parse=parse_addon, check_together=parse_addons
         )
+        self._metrics = variables["eks_metrics_server"]
         self._entries = [
             {**entry, "name": addon.name} for entry, addon in zip(listed.entries, listed.specs, strict=True)
         ]
 
     def foresee(self, forecast: Forecast) -> None:
         storage, auto_mode = forecast.wants_storage, forecast.auto_mode
+        metrics = bool(self._metrics) and forecast.live.created
         if forecast.cluster and not forecast.live.addons_denied:
             own = plan.own_addons(
                 storage, self._entries, forecast.live, auto_mode=auto_mode, agent=forecast.needs_agent
-            )
+            ) | ({plan.METRICS_SERVER} if metrics else set())
             forecast.live = with_what_runs(
                 forecast.aws, self.spec, forecast.cluster, forecast.live, own, self._listed.specs, self.faults
             )
@@ -49,6 +52,9 @@ class Addons(Step):
         self._ignore = [*self.spec.ignore, *judged_edits(live)]
         forecast.cni_policy = not plan.cni_has_identity(self._listed.specs, live)
         driver = plan.wants_driver(storage, self._entries, live, auto_mode=auto_mode)
+        # In eksctl, a listed driver gets its rights with or without a StorageClass.
+        is_new = any(x.name == plan.EBS_DRIVER and x.present and x.name not in live.addons for x in self._listed.specs)
+        driver |= self.spec.like_eksctl and is_new
         needs_role = driver and plan.driver_needs_role(self._entries, live, role_made=forecast.roles.is_made("ebs_csi"))
         if needs_role:
             stated = next((each for each in self._listed.specs if each.name == plan.EBS_DRIVER), None)
@@ -62,9 +68,11 @@ class Addons(Step):
             driver_role=forecast.roles.need("ebs_csi") if needs_role else None,
             follow=plan.addons_follow_version(self.spec.cluster.version, forecast.groups, live),
             agent=forecast.needs_agent,
+            metrics=metrics,
         )
-        # In another's cluster, an add-on that only follows the version is not the role's to tag.
-        others = () if live.owned else live.addons.keys() - {addon["name"] for addon in self._entries}
+        # In another's cluster, an add-on that only follows the version is not the role's to tag. eksctl tags none.
+        named = set() if self.spec.like_eksctl else {addon["name"] for addon in self._entries}
+        others = () if live.owned else live.addons.keys() - named
         forecast.addons = [addon if addon["name"] in others else with_tags(addon, self.spec.tags) for addon in chosen]
         unlisted = forecast.drift.to_purge("addons", lambda: _unlisted(live, chosen), purge=self._listed.purge)
         forecast.addons += [{"name": name, "state": "absent"} for name in unlisted]

@@ -68,8 +68,8 @@ class Cluster(Step):
             bool(cluster and entering) and wanted.authentication_mode == "API" != current["authentication_mode"]
         )
         ignore = [*spec.ignore, *({"code": "access_entry_missing", "object": ref} for ref in entering if entries_first)]
-        planned = forecast.roles.planned()
-        faults.attempt(partial(check_cluster, aws, replace(wanted, ignore=ignore), cluster, planned_roles=planned))
+        planned = [*forecast.roles.planned(), *filter(None, [forecast.new_key])]
+        faults.attempt(partial(check_cluster, aws, replace(wanted, ignore=ignore), cluster, planned=planned))
         self._options = given(
             **{option: getattr(wanted, option) for option in SETTING_OPTIONS}, force=wanted.force or None
         ) | (_NEW if entries_first else {})
@@ -109,6 +109,8 @@ class Cluster(Step):
         options = {**self.spec.limits, **self._options, **fixed, "initial_tags": {**OWNER_TAG, **forecast.network_tags}}
         if not forecast.awaits_subnets:
             options.setdefault("subnets", None)  # Otherwise its task takes those of the network's result.
+        if forecast.new_key:
+            options.pop("encryption_key_arn")  # Its task takes that of the key's result.
         return {"cluster": Call(options)}
 
     def teardown(self, teardown: Teardown) -> tuple[list[str], Calls]:

@@ -23,14 +23,16 @@ class Iam(Step):
     """Makes or completes the roles of the control plane, the nodes, Fargate and the EBS driver."""
 
     tag, needs, is_foundation = IAM, (), True
-    variables: ClassVar[Json] = {"eks_node_policies": {"type": "list", "elements": "str", **SPARSE}}
+    variables: ClassVar[Json] = {
+        name: {"type": "list", "elements": "str", **SPARSE} for name in ("eks_node_policies", "eks_cluster_policies")
+    }
 
     def parse(self, variables: Json) -> None:
         self._node_policies = list(names(variables["eks_node_policies"]) or ())
-        if self._node_policies and variables["eks_node_role_arn"]:
-            self.faults.add(
-                InputError("eks_node_policies cannot go onto eks_node_role_arn, which the role never changes.")
-            )
+        self._cluster_policies = list(names(variables["eks_cluster_policies"]) or ())
+        for policies, role in (("eks_node_policies", "eks_node_role_arn"), ("eks_cluster_policies", "eks_role_arn")):
+            if names(variables[policies]) and variables[role]:
+                self.faults.add(InputError(f"{policies} cannot go onto {role}, which the role never changes."))
 
     def foresee(self, forecast: Forecast) -> None:
         family = (forecast.live.cluster or {}).get("ip_family") or self.spec.cluster.ip_family
@@ -38,6 +40,7 @@ class Iam(Step):
             options |= given(auto_mode=forecast.auto_mode, cni_policy=forecast.cni_policy, ip_family=family)
             if self._node_policies and options["purpose"] in _OF_NODES:
                 options["extra_policies"] = [*self._node_policies, *options.get("extra_policies", ())]
+        forecast.roles.options["cluster"] |= given(extra_policies=self._cluster_policies or None)
 
     def plan(self, forecast: Forecast) -> list[str]:
         aws, roles = forecast.aws, forecast.roles

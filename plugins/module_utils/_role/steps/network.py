@@ -22,7 +22,7 @@ from ..._core.values import Json, JsonView, given
 from ..._nodegroup.spec.nodegroup import NodegroupSpec
 from ..._vpc.parts import NETWORK_TAG, OWN_TAGS, VPC, Network
 from ..._vpc.reader import find_vpcs, read_interfaces
-from ..._vpc.spec import NO_NAT, VPC_OPTIONS, parse_vpc
+from ..._vpc.spec import NO_NAT, PUBLIC_NODES, VPC_OPTIONS, parse_vpc
 from ..._vpc.task import predict_vpc
 from ..bills import Bills
 from ..clearing import plan_clearing
@@ -89,6 +89,8 @@ class Vpc(Step):
         planned = predict_vpc(aws, parse_vpc(options), self.spec.ignore)
         live, plan = planned.live, planned.plan
         forecast.cluster_spec = _fitted(forecast.cluster_spec, cluster, plan.after, new_addresses=not plan.before)
+        if plan.after["nat"] == PUBLIC_NODES:
+            _require_public_nodes(forecast)
         changes = [planned.resource.summary(live if live and live.raw(VPC) else None, plan)] if plan.steps else []
         changes += [f"delete the twin {each} of network {name}, if it is empty" for each in planned.resource.twins]
         if cluster and live and any(step.operation in _WAYS_OUT for step in plan.steps):
@@ -191,6 +193,18 @@ def _tagged_subnets(aws: Aws, tags: dict[str, str]) -> list[str]:
     if len(vpcs := {each["VpcId"] for each in found}) > 1:
         raise InputError(f"The subnets with {stated} are in {join_names(vpcs)}. Add a tag that only one VPC's have.")
     return sorted(each["SubnetId"] for each in found)
+
+
+def _require_public_nodes(forecast: Forecast) -> None:
+    """Nothing in a private subnet of such a network could join the cluster."""
+    new = [each for each in forecast.groups if each.name not in forecast.live.groups and not each.subnets]
+    private = [f"node group {each.name}" for each in new if each.subnet_type != "public" and not forecast.node_subnets]
+    private += [f"Fargate profile {each.name}" for each in forecast.profiles if each.present]
+    if private := [*private, *["Auto Mode"] * forecast.auto_mode]:
+        raise InputError(
+            f"With nat: {PUBLIC_NODES}, the private subnets have no way out for {join_names(private)}. Give each node "
+            "group subnet_type: public, or choose another nat."
+        )
 
 
 def _warn_of_unused_network(aws: Aws, name: str, subnets: Sequence[str]) -> None:

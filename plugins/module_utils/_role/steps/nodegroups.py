@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import ClassVar
 
-from ..._aws.vpc import read_subnets
-from ..._core.errors import InputError, ServiceError
+from ..._core.errors import InputError
 from ..._core.options import valid_options, validated
 from ..._core.spellings import respelt
 from ..._core.text import join_names
-from ..._core.traits import SPARSE
+from ..._core.traits import SPARSE, by_name
 from ..._core.values import Json, given, names, role_arn
 from ..._nodegroup.batch import converge_in, require_distinct
 from ..._nodegroup.cleanup import leftovers_of
@@ -29,11 +27,13 @@ from ..groups import GROUP_OPTIONS, check_defaults, over_defaults, template_defa
 from ..iam_roles import group_key
 from ..listed import parse_list
 from ..live import names_if_readable
+from ..new_groups import narrowed_zones, with_wishes
 from ..step import NETWORK, Call, Calls, Step
 from ..teardown import Teardown
 
 # A teardown names the cluster, and so all that runs in it.
 _IN_THE_CLUSTER = [{"code": code} for code in DELETE_GROUP.losses]
+_OF_THE_MODULE = by_name(NODEGROUP_OPTIONS)
 
 
 class Nodegroups(Step):
@@ -71,12 +71,12 @@ class Nodegroups(Step):
     def foresee(self, forecast: Forecast) -> None:
         listed, live = self._listed, forecast.live
         entries = listed.entries if listed.is_given else self._default_entries(forecast)
+        self._wishes = {each["name"].strip(): each["if_new"] or {} for each in validated(entries, GROUP_OPTIONS, "")}
         self._entries = [self._with_own_role(forecast, with_tags(entry, self.spec.tags)) for entry in entries]
         named = {str(entry.get(key)).strip() for entry in entries for key in ("name", "replaces")}
         self._unlisted = live.groups.keys() - named
         self._entries += [] if listed.purge else plan.held_groups(named, live)
-        parsed = map(parse_nodegroup, validated(self._entries, NODEGROUP_OPTIONS, "eks_nodegroups"))
-        self._groups = [replace(group, ignore=(*group.ignore, *self.spec.ignore)) for group in parsed]
+        self._groups = list(map(self._parsed, self._entries))
         forecast.groups = [group for group in self._groups if group.present]
         forecast.node_subnets, forecast.lists_no_group = self._subnets, listed.is_given and not entries
         # A role made earlier is passed on too: a failed group that is recreated needs it again.
@@ -91,6 +91,10 @@ class Nodegroups(Step):
                     f"The upgrade leaves out node group {behind}, which eks_nodegroups does not list."
                 )
 
+    def _parsed(self, entry: Json) -> NodegroupSpec:
+        group = parse_nodegroup(valid_options(entry, NODEGROUP_OPTIONS))
+        return replace(group, ignore=(*group.ignore, *self.spec.ignore))
+
     def _default_entries(self, forecast: Forecast) -> list[Json]:
         live, cluster = forecast.live, forecast.cluster
         if cluster and live.adopted and not live.groups and may_have_nodes(forecast.aws, cluster):
@@ -100,7 +104,10 @@ class Nodegroups(Step):
     def _with_own_role(self, forecast: Forecast, entry: Json) -> Json:
         """Return the group's options with the role that its `iam` asks for, in place of that option."""
         options, roles = valid_options(entry, GROUP_OPTIONS), forecast.roles
-        name, entry = options["name"].strip(), {option: value for option, value in entry.items() if option != "iam"}
+        name, entry = (
+            options["name"].strip(),
+            {option: value for option, value in entry.items() if option in _OF_THE_MODULE},
+        )
         if not options["iam"] or options["state"] != "present":
             return entry
         roles.add_group(name, options["iam"])
@@ -124,7 +131,8 @@ class Nodegroups(Step):
 
     def _shared(self, forecast: Forecast) -> Json:
         """Return the options of eks_nodegroups that hold for all groups."""
-        defaults = template_defaults(self.spec.tags, owned=forecast.live.owned, like_eksctl=self.spec.like_eksctl)
+        spec = self.spec
+        defaults = template_defaults(spec.tags, owned=forecast.live.owned, eksctl_cluster=spec.name * spec.like_eksctl)
         return given(
             node_role=self._node_role,
             # Unstated, a new group takes those of the group that it replaces, or else the cluster's.
@@ -140,8 +148,10 @@ class Nodegroups(Step):
         if not self._groups and not self._listed.purge:
             self._note_versions(forecast)
             return []
-        if not self._listed.is_given and self._groups and not forecast.live.groups:
-            self._keep_a_node_in_each_zone(forecast)
+        for index, group in enumerate(self._groups):
+            if group.runs and group.name not in forecast.live.groups:
+                self._entries[index] = self._as_new(forecast, self._entries[index], group.name)
+                self._groups[index] = self._parsed(self._entries[index])
         scope = expected_scope(context, forecast.aws, self.spec.name, forecast.cluster, forecast.expected())
         options = BatchOptions(
             Defaults.parse(self._shared(forecast)), True, self._listed.purge, tuple(self.spec.ignore)
@@ -191,20 +201,21 @@ class Nodegroups(Step):
         ]
         forecast.behind = plan.versions_behind(forecast.control_plane.described.get("version"), groups)
 
-    def _keep_a_node_in_each_zone(self, forecast: Forecast) -> None:
-        """Give a new default group no more zones than nodes. A volume in a zone without a node is of no use."""
-        (group,), (entry,) = self._groups, self._entries
-        if group.name in forecast.live.groups or group.zones or group.subnets or self._subnets:
-            return
-        zones, control = list(forecast.zones), forecast.control_plane
-        if not zones and (ids := control.group_subnets or control.described["resourcesVpcConfig"].get("subnetIds")):
-            with suppress(ServiceError):  # The group's own check of its subnets says so.
-                zones = sorted({each["AvailabilityZone"] for each in read_subnets(forecast.aws, ids)})
-        if 0 < (size := plan.size_afterwards(group, None)) < len(zones):
-            self._groups, self._entries = (
-                [replace(group, zones=tuple(zones[:size]))],
-                [{**entry, "zones": zones[:size]}],
-            )
+    def _as_new(self, forecast: Forecast, entry: Json, name: str) -> Json:
+        """Return the options of a group that is yet to be made."""
+        try:
+            group = self._parsed(entry := with_wishes(forecast, entry, self._wishes[name]))
+        except InputError as error:
+            raise InputError(f"Node group {name} cannot be made. {error}") from None
+        options, most = group.template_options, None
+        if options.efa or (options.placement_group and self.spec.like_eksctl):
+            most = 1
+        elif not (self._listed.is_given or self._subnets):
+            # The default group. A volume in a zone without a node is of no use.
+            most = plan.size_afterwards(group, None) or None
+        if group.zones or group.subnets or group.replaces or not (most or self.spec.like_eksctl):
+            return entry
+        return {**entry, **given(zones=narrowed_zones(forecast, group, most))}
 
     def calls(self, forecast: Forecast) -> Calls:
         gate, unblocks = forecast.upgrade_gate(), self._unblocks and forecast.cluster

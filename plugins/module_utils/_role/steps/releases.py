@@ -39,6 +39,7 @@ class Releases(Step):
     def parse(self, variables: Json) -> None:
         self._purges = variables["eks_purge_releases"]
         self._is_known = variables["eks_releases"] != LATER
+        self._charts: list[str] = []
         self._releases = self.faults.attempt(lambda: self._parse(variables)) or []
         if self._releases or self._purges:
             self.faults.attempt(lambda: check_locally(self._releases, None))
@@ -47,7 +48,12 @@ class Releases(Step):
         stated = variables["eks_release_defaults"]
         defaults = read_defaults(None if stated == LATER else stated, "eks_release_defaults", as_far_as_known)
         entries = read_entries(variables["eks_releases"], "eks_releases", purges=self._purges) if self._is_known else []
+        kept = (each for each in entries if each.get("state") != "absent")
+        self._charts = [str(each.get(option)) for each in kept for option in ("name", "chart_ref")]
         return parse_releases(completed(list(map(as_far_as_known, entries)), defaults), "eks_releases")
+
+    def foresee(self, forecast: Forecast) -> None:
+        forecast.charts = self._charts
 
     def plan(self, forecast: Forecast) -> list[str]:
         self._is_needed = bool(self._releases or self._purges or not self._is_known)

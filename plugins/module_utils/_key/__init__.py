@@ -1,0 +1,1 @@
+"""The KMS key that encrypts a cluster's secrets."""
