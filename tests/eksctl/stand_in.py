@@ -5,6 +5,7 @@ Its settings follow eksctl's source. It knows the fields that public files mostl
 
 import base64
 import json
+from pathlib import Path
 
 from tests.support.gateways import nat_subnets
 
@@ -130,6 +131,14 @@ class StandIn:
             self.cluster.kube.apply({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}})
             self.cluster.kube.apply({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata})
 
+    def _key_pair(self, group):
+        ssh = part(group, "ssh")
+        if "publicKeyName" in ssh or not (ssh.get("allow") or "publicKeyPath" in ssh):
+            return ssh.get("publicKeyName")
+        key = Path(ssh.get("publicKeyPath", "~/.ssh/id_rsa.pub")).expanduser().read_bytes()
+        name = f"eksctl-{self.name}-nodegroup-{group['name']}-00:11"
+        return self.ec2.import_key_pair(KeyName=name, PublicKeyMaterial=key)["KeyName"]
+
     def _template(self, group, tags):
         kind = group.get("volumeType", "gp3")
         speed = {"Iops": group.get("volumeIOPS", 3000), "Throughput": group.get("volumeThroughput", 125)}
@@ -155,7 +164,7 @@ class StandIn:
                 for kind in ("instance", "volume", "network-interface")
             ],
             Placement=stated(GroupName=part(group, "placement", "groupName")),
-            KeyName=part(group, "ssh", "publicKeyName"),
+            KeyName=self._key_pair(group),
             UserData=base64.b64encode(text.encode()).decode() if parts else None,
         )
         made = self.ec2.create_launch_template(LaunchTemplateName=f"eksctl-{group['name']}", LaunchTemplateData=data)

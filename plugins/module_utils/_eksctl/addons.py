@@ -44,6 +44,13 @@ class Addons:
         """Whether the EBS CSI driver is listed."""
         return any(entry.get("name") == _EBS for entry in self.entries)
 
+    def serves(self, identity: Json) -> bool:
+        """Return whether the role gives a listed add-on these very rights, which files often state both ways."""
+        bare = (each for each in self.entries if not each.keys() & {"service_account_role_arn", "pod_identity"})
+        account, rights = (identity.get("namespace"), identity.get("service_account")), _named(identity)
+        is_listed = any(each.get("name") == _EBS for each in bare)
+        return is_listed and account == _ACCOUNTS[_EBS] and bool(rights) and rights <= _GIVEN[_EBS]
+
 
 def read_addons(config: Section, *, auto_mode: bool, oidc: bool) -> Addons:
     """Return the add-ons that the file lists, and as absent the role's own that it turns off."""

@@ -44,6 +44,10 @@ def convert(content: bytes | str, *, as_managed: bool = False) -> Converted:
     )
     profiles = read_profiles(config, iam, network, boundaries)
     addons = read_addons(config, auto_mode=auto_mode, oidc="eks_oidc_provider" in variables)
+    identities = [
+        *map(service_account, iam.sections("serviceAccounts")),
+        *map(association, iam.sections("podIdentityAssociations")),
+    ]
     of_karpenter, releases = karpenter(config, name)
     variables |= filled(
         eks_defaults_of="eksctl",
@@ -52,8 +56,7 @@ def convert(content: bytes | str, *, as_managed: bool = False) -> Converted:
         # eksctl installs no storage unasked.
         eks_storage=None if addons.has_storage else False,
         eks_pod_identities=[
-            *map(service_account, iam.sections("serviceAccounts")),
-            *map(association, iam.sections("podIdentityAssociations")),
+            *(each for each in identities if not addons.serves(each)),
             *addons.identities,
             *of_karpenter,
         ],

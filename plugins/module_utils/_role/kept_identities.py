@@ -12,7 +12,7 @@ from .._kube import kinds
 
 
 def others_roles(view: ClusterView, wanted: Sequence[IdentitySpec]) -> dict[str, str]:
-    """Return, by subject, the role that an identity has now, if this collection would give it one of its own instead."""
+    """Return, by subject, the roles of others that the identities have now, and that their own would displace."""
     aws = view.aws
 
     def current(identity: IdentitySpec) -> str | None:

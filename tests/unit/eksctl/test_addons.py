@@ -74,3 +74,17 @@ def test_an_add_on_gets_its_rights(addon, rest, options, identity):
 )
 def test_what_cannot_be_honoured_is_refused(addon, path):
     assert list(refused(f"addons: [{{name: {addon}}}]")) == [path]
+
+
+@pytest.mark.parametrize(
+    ("addons", "is_kept"),
+    [
+        ("[{name: aws-ebs-csi-driver}]", False),
+        (f"[{{name: aws-ebs-csi-driver, serviceAccountRoleARN: '{ROLE}'}}]", True),
+        ("[]", True),
+    ],
+)
+def test_the_drivers_rights_that_are_stated_twice_are_given_once(addons, is_kept):
+    metadata = "{name: ebs-csi-controller-sa, namespace: kube-system}"
+    account = f"{{metadata: {metadata}, wellKnownPolicies: {{ebsCSIController: true}}}}"
+    assert ("eks_pod_identities" in variables(f"addons: {addons}\niam: {{serviceAccounts: [{account}]}}")) is is_kept
