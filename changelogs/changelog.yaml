@@ -493,6 +493,16 @@ releases:
           too. **To port:** Remove them first.
         - eks role - with an eksctl file, a new network and new groups get eksctl's range,
           disk size and hop limit. **To port:** To keep the role's, set ``eks_defaults_of=role``.
+        - eks role - with an eksctl file, a new group without ``privateNetworking`` gets
+          public subnets, as in eksctl. **To port:** To keep new nodes private, set ``privateNetworking``
+          to ``true``.
+        - eks role - with an eksctl file, the role's own cluster gets metrics-server and
+          its IAM role AmazonEKSVPCResourceController, and GPU groups get a device plugin.
+          **To port:** To do without, set ``eks_metrics_server=false``, ``eks_cluster_policies=[]``
+          or ``eks_device_plugins=false``.
+        - eks role - with an eksctl file, a service account in another's cluster keeps the
+          IAM role that it has. **To port:** To move it to one that the role makes, set
+          ``eks_adopt=true``.
         - eks_access_entry - removing the last administrator is refused, where it used
           to warn. **To port:** Ignore ``last_admin_removed``.
         - eks_addon, eks_addons - dropping settings or an identity, and overwriting edits,
@@ -642,6 +652,9 @@ releases:
           beside those of the cluster.
         - eks role - an eksctl file's network settings are no obstacle on a cluster in
           another network.
+        - eks role - add ``eks_create_encryption_key``, ``eks_delete_encryption_key``, ``eks_security_group_rules``,
+          ``eks_purge_security_group_rules``, ``eks_device_plugins``, ``eks_metrics_server``,
+          ``eks_cluster_policies``, and a group's ``if_new``.
         - eks role - creation and teardown are faster, as the control plane no longer
           waits for the NAT gateways, nor they for it.
         - eks role - errors name a variable as it was typed, and ``ansible-doc`` shows
@@ -658,7 +671,7 @@ releases:
         - eks_nodegroup, eks_nodegroups - ``release_version=latest`` follows AWS's newest
           image, and ``roll=blue_green`` takes versions, images and templates through
           the drain.
-        - eks_nodegroup, eks_nodegroups - add ``placement_group``.
+        - eks_nodegroup, eks_nodegroups - add ``placement_group``, ``efa`` and ``subnet_type``.
         - eks_nodegroup, eks_nodegroups - add ``propagate_tags``.
         - eks_release - a timeout names the custom resources, load balancers and finalizers
           that it waited for.
@@ -671,8 +684,10 @@ releases:
         - eks_releases - a release waits by itself for another's namespace, definitions
           and fail-closed webhooks. ``list_name`` and ``purge`` name and remove what has
           left a list.
+        - eks_vpc - add ``nat=public_nodes``.
         - eks_vpc - ``wait=false`` returns once the subnets exist.
-        - from_eksctl - ``propagateASGTags``, ``placement``, ``appMesh``, taints as a
+        - from_eksctl - ``propagateASGTags``, ``placement``, ``efaEnabled``, ``instanceSelector``,
+          Ubuntu without ``ami``, public nodes without NAT, ``appMesh``, taints as a
           mapping, names in any letter case and ``privateCluster`` in a given VPC convert.
           So do ``nodeGroups``, with ``as_managed`` or the role's ``eks_eksctl_as_managed``.
       release_summary: |
@@ -696,4 +711,14 @@ releases:
     fragments:
       - safety.yml
       - steps.yml
+    modules:
+      - description: Write a live EKS cluster as variables of the role
+        name: eks_export
+        namespace: ''
+      - description: Make a KMS key for an EKS cluster's secrets
+        name: eks_kms_key
+        namespace: ''
+      - description: Manage rules of an EKS cluster's security group
+        name: eks_security_group_rules
+        namespace: ''
     release_date: '2026-12-31'
