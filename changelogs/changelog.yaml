@@ -584,6 +584,8 @@ releases:
       bugfixes:
         - A kubeconfig whose OIDC token is refreshed is rewritten under its lock, and
           in one step.
+        - Under ansible-runner, the doctor's playbook finds relative paths, and progress
+          stays out of a JSON stdout callback.
         - A pending uninstall counts as stuck by when it began, not by when its revision
           was made.
         - A task that Ansible's ``timeout`` keyword ends lifts its cordons first.
@@ -685,6 +687,8 @@ releases:
           and fail-closed webhooks. ``list_name`` and ``purge`` name and remove what has
           left a list.
         - eks_vpc - add ``nat=public_nodes``.
+        - The doctor takes less CPU time on a fleet, and its playbook takes a kubeconfig's
+          text in ``eks_kubeconfig``.
         - eks_vpc - ``wait=false`` returns once the subnets exist.
         - from_eksctl - ``propagateASGTags``, ``placement``, ``efaEnabled``, ``instanceSelector``,
           Ubuntu without ``ami``, public nodes without NAT, ``appMesh``, taints as a

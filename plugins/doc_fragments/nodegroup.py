@@ -91,7 +91,8 @@ zones:
 subnet_type:
   description:
     - In place of C(subnets), put a new group into all private or public subnets of the cluster's VPC. Those have the
-      tag C(kubernetes.io/role/internal-elb) or C(kubernetes.io/role/elb).
+      tag C(kubernetes.io/role/internal-elb) or C(kubernetes.io/role/elb). Where none has, the cluster's own subnets are
+      told apart by whether they give public addresses.
     - A group that exists stays where it is.
   type: str
   choices: [private, public]

@@ -94,7 +94,7 @@ def policy(name):
     implicit = {each for action in called for each in IMPLICIT.get(action, ())} - called
     writes = {action for action in called if not _is_read(action)}
     of_iam = {action for action in writes if action.startswith("iam:")}
-    of_keys = writes & {"kms:EnableKeyRotation", "kms:ScheduleKeyDeletion"}
+    of_keys = writes & {"kms:ScheduleKeyDeletion"}
     statements = [
         ("Reads", called - writes, {"Resource": "*"}),
         ("Writes", writes - of_iam - of_keys, {"Resource": "*"}),

@@ -104,6 +104,8 @@ def _yaml_documents(content: str | bytes, builder: _Builder, json_fault: YamlErr
         problem = re.sub(r",? but (found|got).*", "", error.problem)
         problem = problem if "expected" in problem else _QUOTED.sub("", problem)
         problem += f", in what starts at line {began}" if 0 < began < line else ""
+        if any(re.match(rb" *(\t|\xc2\xa0)", each) for each in data.splitlines()[max(line - 2, 0) : line]):
+            problem += " (a line there is indented with a tab or a no-break space, where YAML takes only spaces)"
         raise json_fault or NotYaml(line, problem) from None
     except yaml.reader.ReaderError as error:
         # libyaml counts bytes, and PyYAML's own reader counts characters.

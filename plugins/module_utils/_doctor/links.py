@@ -94,12 +94,17 @@ class Links:
         """Return the finding with its cause, what it stops, and the log of its crash."""
         no_node = self._no_node if finding.code in _NEEDS_A_NODE and not finding.causes else None
         candidates = (self._follows.get(finding.key), self.undermined.get(finding.object), no_node)
-        if cause := next((each for each in candidates if each and each.key != finding.key), None):
+        if cause := next((each for each in candidates if each and not _follows_from(each, finding.key)), None):
             finding = finding.because([cause])
         if harmed := self.affected.get(finding.key):
             impact = "" if finding.causes and finding.code.startswith("pod_") else _impact(finding.object, harmed)
             finding = replace(finding, severity=ERROR, message=finding.message + impact)
         return replace(finding, message=finding.message + self._last_words.get(finding.key, ""))
+
+
+def _follows_from(finding: Finding, key: Key) -> bool:
+    """A link to such a finding would close a circle, as in a deadlock, and hide its root."""
+    return finding.key == key or any(_follows_from(each, key) for each in finding.causes)
 
 
 def _impact(ref: str, harmed: Mapping[str, int]) -> str:

@@ -75,7 +75,8 @@ class ClusterKey(Resource[LiveKey]):
         # The policy of someone else's key may keep the caller out.
         with suppress(AwsDenied):
             key = self._describe(key_id)
-            if key and key.get("Description") == self._description and key["KeyState"] != _PENDING:
+            states = ("Enabled",) if self.present else ("Enabled", "Disabled")
+            if key and key.get("Description") == self._description and key["KeyState"] in states:
                 tags = self._tags_of(key)
                 return LiveKey(key, tags, False) if self._ownership.items() <= tags.items() else None
         return None

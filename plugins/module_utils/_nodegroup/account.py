@@ -15,7 +15,7 @@ from .._aws.routes import Routing
 from .._aws.session import Aws
 from .._aws.tag_lists import inside
 from .._aws.vcpus import Vcpus, read_vcpus
-from .._aws.vpc import BALANCER_TAGS, read_routing, read_subnets
+from .._aws.vpc import read_routing, read_subnets
 from .._core.cache import Cache
 from .._core.values import Json
 from .._core.wait import Deadline
@@ -118,12 +118,10 @@ class Account:
         """Return those of the subnets that exist."""
         return self._once(("subnets", *ids), lambda: read_subnets(self._aws, ids))
 
-    def subnets_of_type(self, vpc_id: str, kind: str) -> list[str]:
-        """Return the ids of a VPC's public or private subnets, as their tags for load balancers tell them."""
-        filters = [*inside(vpc_id), *_filter("tag-key", [BALANCER_TAGS[kind]])]
-        found = self._once(
-            (kind, vpc_id), lambda: self._aws.items("ec2", "DescribeSubnets", "Subnets", Filters=filters)
-        )
+    def tagged_subnets(self, vpc_id: str, tag: str) -> list[str]:
+        """Return the ids of a VPC's subnets that have this tag."""
+        filters = [*inside(vpc_id), *_filter("tag-key", [tag])]
+        found = self._once((tag, vpc_id), lambda: self._aws.items("ec2", "DescribeSubnets", "Subnets", Filters=filters))
         return sorted(each["SubnetId"] for each in found)
 
     def lacking_dns(self, vpc_id: str) -> list[str]:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from .._core.values import Json
 from .._kube.records import SYSTEM_NAMESPACE
 
+_TYPE_LABEL = "node.kubernetes.io/instance-type"
 _SOCKETS = {"sockets": "/var/lib/kubelet/device-plugins"}
 
 
@@ -26,7 +27,7 @@ class Plugin(NamedTuple):
     def release(self, instance_types: Collection[str]) -> Json:
         """Return the entry of eks_releases that runs it on the managed nodes of these types."""
         wanted = [
-            {"key": "node.kubernetes.io/instance-type", "operator": "In", "values": sorted(instance_types)},
+            {"key": _TYPE_LABEL, "operator": "In", "values": sorted(instance_types)},
             {"key": "eks.amazonaws.com/nodegroup", "operator": "Exists"},
         ]
         terms = {"nodeSelectorTerms": [{"matchExpressions": wanted}]}
@@ -69,6 +70,14 @@ EFA = Plugin(
     {**_SOCKETS, "adapters": "/dev/infiniband"},
     host_network=True,
 )
+
+
+def instance_types_of(daemon_set: Json) -> set[str]:
+    """Return the types that a DaemonSet of `Plugin.release` runs on."""
+    affinity = daemon_set["spec"]["template"]["spec"].get("affinity", {}).get("nodeAffinity", {})
+    terms = affinity.get("requiredDuringSchedulingIgnoredDuringExecution", {}).get("nodeSelectorTerms", ())
+    wanted = (each for term in terms for each in term.get("matchExpressions", ()))
+    return {name for each in wanted if each["key"] == _TYPE_LABEL for name in each.get("values", ())}
 
 
 def lacks_nvidia_plugin(ami_type: str) -> bool:

@@ -20,10 +20,12 @@ _MOST_TYPES = 20
 
 def with_wishes(forecast: Forecast, entry: JsonView, wishes: JsonView) -> Json:
     """Return the group's options with what `wishes`, its `if_new`, adds. An option that it states itself wins."""
+    entry = {name: value for name, value in entry.items() if value != [] or name != "instance_types"}
     added: Json = given(user_data=wishes.get("user_data"))
-    if selector := given(**{name: wishes.get(name) for name in (*_SIZE, "architecture")}):
+    selector = given(**{name: wishes.get(name) for name in (*_SIZE, "architecture")})
+    if selector and "instance_types" not in entry:
         added["instance_types"] = _types(forecast, selector)
-    if parameter := wishes.get("image_parameter"):
+    if (parameter := wishes.get("image_parameter")) and "image_id" not in entry:
         added |= {"ami_type": CUSTOM, "image_id": _image(forecast, parameter)}
     sizes = given(min_size=wishes.get("min_size"), max_size=wishes.get("max_size")) | entry.get("scaling_config", {})
     return {**added, **entry, **given(scaling_config=sizes or None)}
@@ -59,7 +61,13 @@ def _image(forecast: Forecast, parameter: str) -> str:
 def narrowed_zones(forecast: Forecast, group: NodegroupSpec, most: int | None) -> list[str] | None:
     """Return at most `most` zones that offer the group's instance types, or None where it can have all of its zones."""
     aws, control, zones = forecast.aws, forecast.control_plane, list(forecast.zones)
-    ids = forecast.node_subnets or control.group_subnets or control.described["resourcesVpcConfig"].get("subnetIds")
+    ids = forecast.live.groups.get(group.replaces or "", {}).get("subnets")
+    ids = (
+        ids
+        or forecast.node_subnets
+        or control.group_subnets
+        or control.described["resourcesVpcConfig"].get("subnetIds")
+    )
     # The group's own checks say what cannot be read, and refuse a type that no zone has.
     with suppress(ServiceError):
         if ids and not zones:
@@ -68,4 +76,4 @@ def narrowed_zones(forecast: Forecast, group: NodegroupSpec, most: int | None) -
     with suppress(ServiceError):
         if zones and group.instance_types:
             usable = sorted(set().union(*read_offerings(aws, zones, group.instance_types).values())) or zones
-    return usable[:most] if len(usable[:most]) < len(zones) else None
+    return usable[:most] if usable and (group.replaces or usable[:most] != zones) else None

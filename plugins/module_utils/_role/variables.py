@@ -87,7 +87,12 @@ def _laid_over(imported: JsonView, stated: Json) -> Json:
     dropped |= {"eks_cluster_policies"} if stated.get("eks_role_arn") else set()
     if imported.get("eks_nodegroups") == [] and boolean(stated.get("eks_purge_nodegroups", False)):
         dropped.add("eks_nodegroups")  # A file that lists no group may have lost them by a slip.
-    return {**{name: value for name, value in imported.items() if name not in dropped}, **stated}
+    kept = {name: value for name, value in imported.items() if name not in dropped}
+    names_subnets = stated.keys() & {"eks_subnets", "eks_subnet_tags", "eks_node_subnets"}
+    if "eks_nodegroups" in kept and (names_subnets or "subnets" in stated.get("eks_nodegroup_defaults", ())):
+        groups = kept["eks_nodegroups"]
+        kept["eks_nodegroups"] = [{key: x for key, x in each.items() if key != "subnet_type"} for each in groups]
+    return {**kept, **stated}
 
 
 def _missing(variables: JsonView) -> Iterator[str]:

@@ -54,6 +54,7 @@ class GroupRules(Resource[Rules]):
     def read(self) -> Rules:
         if self._group:
             return read_rules(self._aws, self._group)
+        read_rules(self._aws, "sg-00000000")  # So that a caller who may not is told before the cluster is made.
         return {each: LiveRule("", "", False) for each in OF_EKS if not (each.is_egress and each.peer == SELF)}
 
     def plan(self, live: Rules | None) -> Plan:

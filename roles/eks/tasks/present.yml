@@ -134,6 +134,15 @@
     __eks_step: "{{ __eks_plan.steps.gate_before_nodes }}"
   when: __eks_plan.steps.gate_before_nodes is defined
 
+- name: Prepare the device plugins for nodes that replace others
+  tags: [eks_nodegroups]
+  nodeready.aws.eks_releases:
+    cluster_name: "{{ __eks_plan.name }}"
+    releases: []
+  vars:
+    __eks_step: "{{ __eks_plan.steps.early_device_plugins }}"
+  when: __eks_plan.steps.early_device_plugins is defined
+
 # EKS keeps a group CREATING until its nodes are healthy, so a deadlock has to be broken before the wait.
 - name: Start the node groups
   tags: [eks_nodegroups]

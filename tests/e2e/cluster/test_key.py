@@ -74,3 +74,5 @@ def test_a_key_that_is_disabled_or_anothers_is_left_as_it_is(sandbox):
     for state in ("present", "absent"):
         assert "did not make" in fails(MODULE, cluster_name="ci", state=state)["msg"]
     assert sandbox.calls.writes == []
+    kms.delete_alias(AliasName="alias/nodeready/off")
+    assert states(sandbox).keys().isdisjoint([succeeds(MODULE, cluster_name="off")["arn"]])

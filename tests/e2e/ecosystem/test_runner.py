@@ -10,6 +10,7 @@ import pytest
 from tests.sandbox import wait_until
 
 from ..faults.test_output import JSON_CALLBACK
+from ..guides.support import playbooks_of
 from ..role.support import assert_complete, variables
 from .runner import Job, imported
 
@@ -17,19 +18,8 @@ ENDS = ("runner_on_ok", "runner_on_failed", "runner_on_skipped")
 PLAN, EXAMINE = "Check all that can be known, and plan", "Examine the cluster"
 DOCTOR = [{"ansible.builtin.import_playbook": "nodeready.aws.doctor"}]
 ROLE = [{"ansible.builtin.import_playbook": "nodeready.aws.cluster"}]
-# The play that the docs give for keeping each cluster's verdict.
-KEEP = {
-    "hosts": "localhost",
-    "gather_facts": False,
-    "tasks": [
-        {
-            "ansible.builtin.set_stats": {
-                "data": "{{ {'healthy': {item: hostvars[item].eks_doctor_result.healthy} } }}"
-            },
-            "loop": "{{ groups.eks_clusters }}",
-        }
-    ],
-}
+# The play that keeps each cluster's verdict.
+(KEEP,) = playbooks_of("ci.md")[1]
 
 
 @pytest.fixture

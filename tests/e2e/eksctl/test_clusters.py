@@ -45,6 +45,12 @@ def test_a_new_cluster_gets_eksctls_defaults_and_its_gpus_and_adapters_their_plu
 
     sandbox.publish_parameter(UBUNTU, "ami-0123456789abcdef0")
     assert passed(playbook(PLAYBOOK, vars=stated)).changed == 0
+    other = {"name": "gpu", "instance_types": ["g5.8xlarge"], "subnet_type": "public"}
+    planned = succeeds(
+        "eks_plan", name="ci", device_plugins=True, nodegroups=[other | {"on_immutable_change": "replace"}]
+    )
+    assert "run nodeready-nvidia-device-plugin on g5.8xlarge" in planned["changes"]
+    assert "['g4dn.8xlarge', 'g5.8xlarge']" in str(planned["steps"]["early_device_plugins"])
     private = fails("eks_plan", name="ci", nodegroups=[{"name": "db"}])
     assert "no way out for node group db" in private["msg"]
     passed(playbook(PLAYBOOK, vars={**stated, "eks_state": "absent"}))
@@ -71,3 +77,17 @@ managedNodeGroups:
     assert "would take away" in fails("eks_plan", variables={**variables, "eks_purge_pod_identities": True})["msg"]
     adopted = succeeds("eks_plan", variables={**variables, "eks_adopt": True})
     assert "update ServiceAccount dns/dns" in str(adopted["changes"])
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ("availabilityZones: [us-east-2c]", "names the zone us-east-2c, but the new network is in"),
+        ("instanceType: p4d.24xlarge, efaEnabled: true", "gets no public address"),
+        ("instanceSelector: {vCPUs: 3}", "No current instance type in us-east-2 has vcpus 3"),
+        ("amiFamily: Ubuntu2204", "there is no such image"),
+    ],
+)
+def test_a_group_that_cannot_work_is_refused_before_the_network_is_made(sandbox, fields, cause):
+    text = f"{HEAD}availabilityZones: [us-east-2a, us-east-2b]\nmanagedNodeGroups: [{{name: web, {fields}}}]"
+    assert cause in fails("eks_plan", variables=convert(text).variables)["msg"]

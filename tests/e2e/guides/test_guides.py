@@ -21,7 +21,7 @@ def working(sandbox, name, **options):
 
 
 def saved(page, folder):
-    (guide,) = playbooks_of(page)
+    guide = playbooks_of(page)[0]
     (folder / "guide.yml").write_text(yaml.safe_dump(guide, sort_keys=False))
     return folder / "guide.yml"
 

@@ -15,8 +15,8 @@ def placement_groups(sandbox):
     ]
 
 
-def test_each_card_gets_an_adapter_and_the_placement_group_goes_with_a_purge_of_all(sandbox, aws_only):
-    assert "subnet_no_egress" in codes(aws_only.refuses(**EFA))  # With several cards, it gets no public address.
+def test_each_card_gets_an_adapter_and_the_placement_group_goes_with_its_group(sandbox, aws_only):
+    assert "gets no public address" in aws_only.refuses(**EFA)["msg"]
     stated = {**EFA, "subnets": nat_subnets(sandbox)}
     aws_only.succeeds(**stated)
     aws_only.leaves_alone(**stated)
@@ -29,7 +29,7 @@ def test_each_card_gets_an_adapter_and_the_placement_group_goes_with_a_purge_of_
     assert placement_groups(sandbox) == [(data["Placement"]["GroupName"], "cluster")]
     aws_only.succeeds(efa=False)
     assert "NetworkInterfaces" not in data_of(aws_only) and own in data_of(aws_only)["SecurityGroupIds"]
-    succeeds("eks_nodegroups", cluster_name=aws_only.cluster.name, nodegroups=[], purge=True)
+    aws_only.succeeds(state="absent")
     assert placement_groups(sandbox) == []
 
 
@@ -44,9 +44,23 @@ def test_what_efa_cannot_work_with_is_refused(sandbox, aws_only):
 
 
 def test_a_subnet_type_places_a_new_group_alone(sandbox, aws_only):
-    assert "has the tag kubernetes.io/role/elb" in aws_only.refuses(subnet_type="public")["msg"]
+    assert "has the tag kubernetes.io/role/internal-elb" in aws_only.refuses(subnet_type="private")["msg"]
     public = sandbox.subnets[1:]
     sandbox.client("ec2").create_tags(Resources=public, Tags=[{"Key": "kubernetes.io/role/elb", "Value": "1"}])
     aws_only.succeeds(subnet_type="public")
     assert aws_only.cluster.nodegroup("general")["subnets"] == public
     aws_only.leaves_alone(subnet_type="private")
+
+
+def test_a_successor_in_another_zone_has_that_type_of_subnet_and_its_own_placement_group(sandbox, tasks):
+    private = nat_subnets(sandbox)
+    sandbox.client("ec2").create_tags(
+        Resources=private, Tags=[{"Key": "kubernetes.io/role/internal-elb", "Value": "1"}]
+    )
+    stated = {**EFA, "instance_types": ["c5n.9xlarge"], "subnet_type": "private", "on_immutable_change": "replace"}
+    tasks.succeeds(**stated)
+    before = placement_groups(sandbox)
+    name = tasks.succeeds(**stated | {"zones": ["us-east-2b"]})["nodegroup_name"]
+    (subnet,) = sandbox.client("ec2").describe_subnets(SubnetIds=tasks.cluster.nodegroup(name)["subnets"])["Subnets"]
+    assert (subnet["SubnetId"] in private, subnet["AvailabilityZone"]) == (True, "us-east-2b")
+    assert before != placement_groups(sandbox) == [(data_of(tasks, name)["Placement"]["GroupName"], "cluster")]

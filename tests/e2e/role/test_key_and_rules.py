@@ -52,3 +52,8 @@ def test_a_cluster_without_a_key_is_planned_to_get_it(sandbox):
     planned = succeeds("eks_plan", name="ci", create_encryption_key=True)
     assert planned["changes"] == ["create the KMS key of cluster ci", "cluster ci: encrypting secrets"]
     assert "encryption_key_arn" not in planned["steps"]["cluster"]
+
+
+def test_a_caller_who_may_not_read_rules_is_told_before_the_cluster_is_made(sandbox):
+    sandbox.faults.deny("ec2", "DescribeSecurityGroupRules")
+    assert "ec2:DescribeSecurityGroupRules" in fails("eks_plan", name="ci", security_group_rules=[VPN])["msg"]

@@ -37,9 +37,9 @@ def workload_role(sandbox, name="workload"):
     return sandbox.role(name, "pods.eks.amazonaws.com", ["AmazonEKS_CNI_Policy"])
 
 
-def bare(sandbox, **options):
-    sandbox.create_cluster("ci", kubernetes=False, **options)
-    return {"cluster_name": "ci"}
+def bare(sandbox, name="ci", **options):
+    sandbox.create_cluster(name, kubernetes=False, **options)
+    return {"cluster_name": name}
 
 
 def ready(sandbox):
@@ -369,6 +369,7 @@ def rules(sandbox):
 
 def eks_security_group_rules(sandbox):
     yield {**bare(sandbox), "rules": rules(sandbox), "purge": True, "tags": TAGS}
+    yield {**bare(sandbox, "other"), "rules": rules(sandbox)[::-1], "purge": True}
 
 
 def eks_storage_class(sandbox):
@@ -436,14 +437,15 @@ def role(sandbox):
         "eks_confirm_delete": "ci",
     }
     image = sandbox.client("ec2").register_image(Name="own", Architecture="x86_64", RootDeviceName="/dev/xvda")
-    sandbox.publish_parameter("/images/1.34", image["ImageId"])
+    sandbox.publish_parameter("/images/ubuntu", image["ImageId"])
     if_new = {"min_size": 1, "max_size": 2, "vcpus": 2, "memory_mib": 8192, "gpus": 0, "architecture": "amd64"}
-    if_new |= {"image_parameter": "/images/{version}", "user_data": "#!/bin/bash\n/etc/eks/bootstrap.sh auto\n"}
+    if_new |= {"image_parameter": "/images/ubuntu", "user_data": "#!/bin/bash\n/etc/eks/bootstrap.sh auto\n"}
     yield {
         "eks_cluster_name": "auto",
         "eks_subnets": sandbox.subnets,
         "eks_auto_mode": True,
         "eks_create_encryption_key": True,
+        "eks_security_group_rules": rules(sandbox)[::-1],
         "eks_cluster_policies": [READ_ONLY],
         "eks_auto_mode_node_pools": ["system"],
         "eks_auto_mode_node_role_arn": sandbox.node_role("auto"),

@@ -1,16 +1,19 @@
 """One account in moto. What depends on moto's internals is here and in networking.py."""
 
 import contextlib
+import functools
 import itertools
 import json
 import os
 import threading
 import uuid
 
+import moto.core.responses
 import moto.core.utils
 from moto.autoscaling.models import InstanceState, autoscaling_backends
 from moto.cloudformation.models import cloudformation_backends
 from moto.ec2.models import ec2_backends
+from moto.ec2.models.security_groups import SecurityGroupRule
 from moto.ecr.models import ecr_backends
 from moto.elb.models import elb_backends
 from moto.elbv2.models import elbv2_backends
@@ -48,6 +51,10 @@ _JSON_VERSIONS = {"ecr": "1.1", "events": "1.1", "kms": "1.1", "logs": "1.1", "s
 _lock = threading.RLock()
 _accounts_in_use = set()
 _apps = {}
+# moto lists the methods of a service anew for each call.
+moto.core.responses.method_names_from_class = functools.cache(moto.core.utils.method_names_from_class)
+# It shows the description of a rule only if that is for a range.
+SecurityGroupRule.description = property(lambda rule: (rule.source_group | rule.ip_range).get("Description"))
 # moto opens a session to word an error, which fails while a test has AWS_PROFILE name a missing profile.
 moto.core.utils.Session = isolated_session
 

@@ -76,3 +76,9 @@ def test_what_is_not_one_cluster_config_is_refused_with_the_cause(content, cause
     with pytest.raises(InputError) as caught:
         convert(content)
     assert cause in str(caught.value)
+
+
+@pytest.mark.parametrize("indent", ["\t", "\N{NO-BREAK SPACE} "])
+def test_an_indent_that_only_looks_like_spaces_is_named(indent):
+    with pytest.raises(InputError, match="is indented with a tab or a no-break space"):
+        convert(f"{KIND}metadata:\n{indent}name: shop\n  region: us-east-2\n")

@@ -64,3 +64,18 @@ def test_a_target_that_is_blank_or_stated_twice_is_refused(variables, module_def
 def test_a_profile_goes_before_the_keys_of_the_environment():
     found = options(module_defaults={"region": "a"}, profile="staging", region="a")
     assert (found["profile"], found["access_key"], found["unstated"]) == ("staging", "", ["account"])
+
+
+@pytest.mark.parametrize(
+    ("stated", "is_kept"),
+    [
+        ({"eks_vpc": {}}, True),
+        ({"eks_subnets": ["subnet-1"]}, False),
+        ({"eks_node_subnets": ["subnet-1"]}, False),
+        ({"eks_nodegroup_defaults": {"subnets": ["subnet-1"]}}, False),
+    ],
+)
+def test_subnets_in_variables_win_over_the_type_that_an_eksctl_file_implies(stated, is_kept):
+    imported = {"eks_cluster_name": "ci", "eks_nodegroups": [{"name": "web", "subnet_type": "public"}]}
+    (group,) = plan_options({}, stated, imported, stated)["variables"]["eks_nodegroups"]
+    assert ("subnet_type" in group) is is_kept

@@ -23,6 +23,8 @@ CODES = {
 }
 
 _OF_TRAFFIC = ("Gateway", "Ingress", "Service", *ROUTE_KINDS)
+# A budget says so of the pod that a blue/green drain takes out of its ReplicaSet, and never says that it has ended.
+_ROUTINE = ("UnmanagedPods",)
 # A few warnings in one moment are how a controller waits for something new.
 LEAST_COUNT, _LEAST_SECONDS, _MANY = 3, 60, 10
 # Controllers double their pause after each failure, up to 17 minutes, and repeat an event once in 5 minutes at most.
@@ -53,7 +55,11 @@ def recurs(event: Event, now: float) -> bool:
     """Return whether it has come often, and the next one may yet be due."""
     lasted = event.last_seen - event.first_seen
     is_often = event.count >= (LEAST_COUNT if lasted >= _LEAST_SECONDS else _MANY)
-    return is_often and now - event.last_seen < min(max(lasted, _SHORTEST_SILENCE), _LONGEST_SILENCE)
+    return (
+        is_often
+        and event.reason not in _ROUTINE
+        and now - event.last_seen < min(max(lasted, _SHORTEST_SILENCE), _LONGEST_SILENCE)
+    )
 
 
 def recurring_warnings(census: Census, now: float, explained: Collection[str]) -> Iterator[Finding]:

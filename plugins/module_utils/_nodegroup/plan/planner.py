@@ -178,14 +178,9 @@ class GroupPlanner:
     def _subnets(self, spec: NodegroupSpec, inherited: Sequence[str]) -> tuple[str, ...]:
         """Return a new group's subnets. For a zone that the inherited ones lack, those of the task or cluster serve."""
         account, usual = self._scope.account, self._defaults.subnets or self._scope.network.get("subnetIds") or ()
-        if spec.subnet_type and (vpc_id := self._scope.network.get("vpcId")) and not (spec.succeeds and inherited):
-            if not (typed := account.subnets_of_type(vpc_id, spec.subnet_type)):
-                raise InputError(
-                    f"subnet_type is {spec.subnet_type}, but no subnet of {vpc_id} has the tag "
-                    f"{BALANCER_TAGS[spec.subnet_type]}. Give the group its subnets."
-                )
-            return subnets_in(spec.zones, typed, account.subnets(typed)) if spec.zones else tuple(typed)
-        ids = list(spec.subnets or (None if spec.succeeds else self._defaults.subnets) or inherited or usual)
+        typed = self._subnets_of_type(spec.subnet_type, usual) if spec.subnet_type else ()
+        usual, for_new = typed or usual, None if spec.succeeds else typed or self._defaults.subnets
+        ids = list(spec.subnets or for_new or inherited or usual)
         if not spec.zones or not ids:
             return tuple(ids)
         if (
@@ -195,6 +190,21 @@ class GroupPlanner:
         ):
             ids += [each["SubnetId"] for each in account.subnets(usual) if is_in(each, lacking)]
         return subnets_in(spec.zones, ids, account.subnets(ids))
+
+    def _subnets_of_type(self, kind: str, usual: Sequence[str]) -> Sequence[str]:
+        """Return the VPC's subnets with the tag of that type, or else those of the usual ones that are of it."""
+        account, vpc_id = self._scope.account, self._scope.network.get("vpcId")
+        if not vpc_id:  # The role has yet to make it.
+            return ()
+        found = account.tagged_subnets(vpc_id, BALANCER_TAGS[kind]) or [
+            each["SubnetId"] for each in account.subnets(usual) if each["MapPublicIpOnLaunch"] == (kind == "public")
+        ]
+        if not found:
+            raise InputError(
+                f"subnet_type is {kind}, but the cluster has no such subnet, and none of {vpc_id} has the tag "
+                f"{BALANCER_TAGS[kind]}. Give the group its subnets."
+            )
+        return found
 
     def _zone_changes(self, live: Json) -> list[Change]:
         zones = self.spec.zones

@@ -31,7 +31,7 @@ from ..spec.nodegroup import NodegroupSpec, role_name, same_role
 from ..spec.scaling import desired_size
 from ..template.contents import SETTINGS_MEMBER, TemplateContents
 from ..template.data import cluster_security_group
-from ..template.ownership import placement_prefix
+from ..template.ownership import template_name
 from ..template.store import find_placement_group
 from .cni import missing_cni
 from .degraded import check_rollable
@@ -147,7 +147,7 @@ class Preflight:
             checks["volume_key"] = lambda: self._volume_key(account.default_volume_key())
         if contents.efa:
             checks["efa"] = lambda: self._efa(contents)
-        if (near := contents.placement_group) and not near.startswith(placement_prefix(self._scope.name)):
+        if (near := contents.placement_group) and near != template_name(self._scope.name, self._spec.name):
             checks["placement_group"] = lambda: check_placement(
                 near, find_placement_group(self._scope.aws, near), self._zones()
             )
@@ -173,7 +173,8 @@ class Preflight:
         scaling_group = None
         with suppress(AwsDenied):
             scaling_group = self._scope.account.scaling_group(replaced)
-        return settings_lost({**replaced, "scalingGroup": scaling_group}, template, self._group, self._template, listed)
+        old, cluster_group = {**replaced, "scalingGroup": scaling_group}, cluster_security_group(self._scope.cluster)
+        return settings_lost(old, template, self._group, self._template, listed, cluster_group)
 
     def _vcpus(self) -> Iterable[Finding]:
         names, size = self._instance_types(), desired_size(self._group)
@@ -198,7 +199,11 @@ class Preflight:
     def _efa(self, contents: TemplateContents) -> Iterator[Finding]:
         scope = self._scope
         machines = list(filter(None, map(scope.account.machine, self._instance_types())))
-        yield from check_efa(group_ref(self._spec.name), machines, self._zones())
+        subnets = scope.account.subnets(self._group["subnets"]) if self._group.get("subnets") else ()
+        is_public = (
+            any(x.get("MapPublicIpOnLaunch") for x in subnets) if subnets else self._spec.subnet_type == "public"
+        )
+        yield from check_efa(group_ref(self._spec.name), machines, self._zones(), is_public=is_public)
         # The role adds the rule in an earlier step.
         if not scope.expected and (own := cluster_security_group(scope.cluster)):
             found = check_efa_rules(scope.account.security_groups([own, *contents.security_groups]))

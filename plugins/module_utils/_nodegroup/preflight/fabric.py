@@ -11,8 +11,8 @@ from ..spec.images import Machine
 
 CODES = {
     "efa_unusable": """
-        Error. With `efa`, an instance type has no EFA, the group spans zones, or no security group of its nodes allows
-        all traffic to itself. A rule for 0.0.0.0/0 does not cover EFA's traffic.
+        Error. With `efa`, an instance type has no EFA, or has several in a public subnet. Or the group spans zones, or
+        no security group of its nodes allows all traffic to itself. A rule for 0.0.0.0/0 does not cover EFA's traffic.
     """,
     "placement_group_unusable": """
         Error. `placement_group` names none that exists, or one with the cluster strategy while the group spans zones.
@@ -20,11 +20,15 @@ CODES = {
 }
 
 
-def check_efa(ref: str, machines: Sequence[Machine], zones: Collection[str]) -> Iterator[Finding]:
+def check_efa(ref: str, machines: Sequence[Machine], zones: Collection[str], *, is_public: bool) -> Iterator[Finding]:
     """Report instance types without an EFA, and nodes that could not reach each other through it."""
     if lacking := [each.name for each in machines if not each.efa_cards]:
         remedy = "Choose types that have one, or take efa out."
         yield Finding("efa_unusable", ERROR, ref, f"{join_names(lacking)} has no EFA.", remedy, PERMANENT)
+    if is_public and min((each.efa_cards for each in machines), default=0) > 1:
+        message = "An instance with several network cards gets no public address, so it cannot use a public subnet."
+        remedy = "Set subnet_type: private, or in an eksctl file privateNetworking: true."
+        yield Finding("efa_unusable", ERROR, ref, message, remedy, PERMANENT)
     if len(zones) > 1:
         message = f"EFA's traffic stays in a zone, but the group is in {join_names(zones)}."
         yield Finding("efa_unusable", ERROR, ref, message, _one_zone(zones), PERMANENT)

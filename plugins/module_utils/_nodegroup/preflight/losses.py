@@ -31,14 +31,16 @@ def settings_lost(
     new: JsonView,
     new_template: LaunchTemplate | None,
     listed: Collection[str] = (),
+    cluster_group: str | None = None,
 ) -> Iterator[Finding]:
     """Yield one error that lists what group `old` has and group `new` lacks, if there is anything.
 
     A template is None where the group has none, and also where it could not be read. `listed` names those of
-    labels, taints and tags that the task states in full. `old` has its Auto Scaling group as `scalingGroup`.
+    labels, taints and tags that the task states in full. `old` has its Auto Scaling group as `scalingGroup`. Nodes get
+    the security group `cluster_group` in any case.
     """
     lost = [
-        *_of_template(old, old_template, new, new_template),
+        *_of_template(old, old_template, new, new_template, cluster_group),
         *_of_group({key: value for key, value in old.items() if key not in listed}, new),
     ]
     if lost:
@@ -54,26 +56,31 @@ def settings_lost(
 
 
 def _of_template(
-    old: JsonView, old_template: LaunchTemplate | None, new: JsonView, new_template: LaunchTemplate | None
+    old: JsonView,
+    old_template: LaunchTemplate | None,
+    new: JsonView,
+    new_template: LaunchTemplate | None,
+    cluster_group: str | None,
 ) -> Iterator[str]:
     used = old.get("launchTemplate")
     if not used or ("launchTemplate" in new and new_template is None):
         return
-    had, has = (set(_features(each.data)) if each else set() for each in (old_template, new_template))
+    had, has = (set(_features(each, cluster_group)) if each else set() for each in (old_template, new_template))
     if had - has or "launchTemplate" not in new:
         features = f", with its {join_names(had - has, 10)}" if had - has else ""
         yield f"launch template {used.get('name') or used['id']}{features}"
 
 
-def _features(data: JsonView) -> Iterator[str]:
+def _features(template: LaunchTemplate, cluster_group: str | None) -> Iterator[str]:
+    data = template.data
     volumes = [mapping.get("Ebs") or {} for mapping in data.get("BlockDeviceMappings") or ()]
-    interfaces = data.get("NetworkInterfaces") or ()
     for feature, present in (
         ("encrypted volumes", any(volume.get("Encrypted") for volume in volumes)),
         ("KMS key", any(volume.get("KmsKeyId") for volume in volumes)),
         ("volume size", any(volume.get("VolumeSize") for volume in volumes)),
         ("IMDSv2 requirement", data.get("MetadataOptions", {}).get("HttpTokens") == "required"),
-        ("security groups", data.get("SecurityGroupIds") or any(each.get("Groups") for each in interfaces)),
+        ("security groups", template.security_groups - {cluster_group}),
+        ("EFA", any(each.get("InterfaceType", "").startswith("efa") for each in template.interfaces)),
         ("image", data.get("ImageId")),
         ("user data", data.get("UserData")),
         ("SSH key", data.get("KeyName")),

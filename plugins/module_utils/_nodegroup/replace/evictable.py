@@ -170,7 +170,7 @@ def undrainable(evictables: Sequence[EvictablePod], rules: DrainRules) -> Iterat
     if not rules.delete_emptydir_data:
         for owner, names in _by_owner(staying, lambda evictable: evictable.has_scratch_data).items():
             message = f"Pod {join_names(names)} keeps data in an emptyDir volume, which an eviction deletes."
-            remedy = "If that data can be lost, ignore emptydir_data, or with replaces set drain.delete_emptydir_data."
+            remedy = "If that data can be lost, ignore emptydir_data, or for a drain set drain.delete_emptydir_data."
             yield Finding("emptydir_data", ERROR, owner, message, remedy, PERMANENT)
 
 

@@ -87,8 +87,6 @@ class LaunchTemplate:
     @property
     def public_address(self) -> bool | None:
         """Whether instances get a public IP address. None leaves it to the subnet."""
-        if len(self.interfaces) > 1:
-            return False
         return next(
             (each["AssociatePublicIpAddress"] for each in self.interfaces if "AssociatePublicIpAddress" in each), None
         )

@@ -20,7 +20,7 @@ from ..._core.values import Json
 from ..._core.wait import retry
 from ..._core.writes import Clearance, verdict
 from ..writes import DELETE_TEMPLATE
-from .ownership import GROUP_TAG, key_pair_prefix, placement_prefix, template_name
+from .ownership import GROUP_TAG, key_pair_prefix, template_name
 from .users import outside_users
 
 CODES = {
@@ -31,7 +31,7 @@ CODES = {
 }
 # How long the network interfaces of terminated instances may hold on to a security group.
 _RELEASE_SECONDS = 300.0
-# The owner of a key pair or placement group, which goes with the last group.
+# The owner of a key pair, which goes with the last group.
 ALL_GROUPS = "all groups"
 
 
@@ -79,10 +79,10 @@ def find_owned(aws: Aws, cluster: str) -> list[Owned]:
     shared = [Owned(ALL_GROUPS, each["KeyPairId"], each["KeyName"]) for each in pairs]
     with suppress(AwsDenied):  # Whoever may not list them has made none.
         placements = aws.call("ec2", "DescribePlacementGroups", Filters=filters)["PlacementGroups"]
-        shared += [Owned(ALL_GROUPS, each["GroupId"], each["GroupName"]) for each in placements]
+        found += [Owned(_owner(each), each["GroupId"], each["GroupName"]) for each in placements]
     return [
         *(each for each in found if each.name.startswith(template_name(cluster, each.group))),
-        *(each for each in shared if each.name.startswith((key_pair_prefix(cluster), placement_prefix(cluster)))),
+        *(each for each in shared if each.name.startswith(key_pair_prefix(cluster))),
     ]
 
 

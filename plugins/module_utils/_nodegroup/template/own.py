@@ -18,7 +18,7 @@ from ..spec.template_options import TemplateOptions
 from .contents import SETTINGS_MEMBER, SshAccess, TemplateContents
 from .data import cluster_security_group, contents_of, data_of, description_of, user_data_of
 from .draft import Draft, first_contents
-from .ownership import owns_template, placement_prefix
+from .ownership import owns_template
 from .store import TemplateStore
 from .user_data import includes
 
@@ -58,8 +58,8 @@ class OwnTemplate:
         name = spec.alias or spec.name
         tags |= {"Name": tags["Name"].replace(GROUP_NAME, name)} if "Name" in tags else {}
         contents = first_contents(spec, replace(defaults, instance_tags=tags), carried)
-        if contents.efa and not carried and spec.template_options.placement_group is None:
-            contents = replace(contents, placement_group=f"{placement_prefix(self._scope.name)}{name}")
+        if contents.efa and not contents.placement_group and spec.template_options.placement_group is None:
+            contents = replace(contents, placement_group=self.store.name)
         draft = self._drafted(contents, tags, spec.instance_types)
         try:
             self._require_rights(draft)
@@ -152,8 +152,8 @@ class OwnTemplate:
             port = _RDP_PORT if contents.family == WINDOWS else _SSH_PORT
             group_id = self.store.put_ssh_group(contents.ssh, port, scope.network["vpcId"], draft.tags)
             contents = replace(contents, ssh=replace(contents.ssh, group_id=group_id))
-        if contents.placement_group.startswith(placement_prefix(scope.name)):
-            self.store.put_placement_group(contents.placement_group)
+        if contents.placement_group == self.store.name:
+            self.store.put_placement_group(draft.tags)
         data, description = self._data(contents, draft.base, len(draft.template.interfaces)), description_of(contents)
 
         def is_wanted(version: LaunchTemplate) -> bool:
@@ -194,7 +194,7 @@ class OwnTemplate:
         return not has.changes_to(has.with_options(rest, has.tags))
 
     def _carried(self, predecessor: Json) -> TemplateContents | None:
-        """Return the settings of the predecessor's own template. Its default tags and SSH group stay behind."""
+        """Return the settings of the predecessor's own template. Its default tags and own groups stay behind."""
         if not owns_template(self._scope.name, predecessor):
             return None
         if error := self._unreadable(predecessor):
@@ -203,6 +203,7 @@ class OwnTemplate:
         if version is None:
             return None
         old, defaults = self._contents(version, predecessor), self._tags_from_defaults(predecessor)
+        old = replace(old, placement_group="") if old.placement_group == version.name else old
         ssh = old.ssh
         if ssh and ssh.group_id:
             ssh = SshAccess.admitting(ssh.key, self._spec.ssh_sources or self.store.ssh_sources(ssh.group_id))

@@ -27,11 +27,6 @@ def key_pair_prefix(cluster: str) -> str:
     return f"nodeready-{cluster}-key-"
 
 
-def placement_prefix(cluster: str) -> str:
-    """Return how the names of the placement groups start that were made for a cluster. They outlast a roll."""
-    return f"nodeready-{cluster}-placement-"
-
-
 def owner_tags(cluster: str, group: str) -> dict[str, str]:
     """Return the tags of all that is made for a group."""
     return {CLUSTER_TAG: cluster, GROUP_TAG: group}

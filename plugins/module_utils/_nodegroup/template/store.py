@@ -13,7 +13,6 @@ from ..._aws.session import Aws
 from ..._aws.tag_lists import inside, tag_list, tags_of
 from ..._core.errors import InputError, ServiceError
 from ..._core.secrets import remember
-from ..._core.tags import CLUSTER_TAG
 from ..._core.values import Json
 from ..._core.wait import retry
 from ..spec.launch_templates import LATEST, LaunchTemplate
@@ -90,13 +89,13 @@ class TemplateStore:
 
         return self._settled(attempt)
 
-    def put_placement_group(self, name: str) -> None:
-        """Make a placement group with the cluster strategy, unless it exists. A teardown deletes it."""
-        tags = [{"ResourceType": "placement-group", "Tags": tag_list({CLUSTER_TAG: self._owner[CLUSTER_TAG]})}]
+    def put_placement_group(self, tags: Mapping[str, str]) -> None:
+        """Make the group's placement group, which is named as its template is, unless it exists."""
+        tagged = self._tagged("placement-group", tags)
 
         def attempt() -> None:
-            if not find_placement_group(self._aws, name):
-                self._write("CreatePlacementGroup", GroupName=name, Strategy="cluster", TagSpecifications=tags)
+            if not find_placement_group(self._aws, self.name):
+                self._write("CreatePlacementGroup", GroupName=self.name, Strategy="cluster", TagSpecifications=tagged)
 
         self._settled(attempt)
 

@@ -102,6 +102,8 @@ def _template(draft: Draft, group: Group, of: str) -> Json:
     usual = TemplateContents.usual(contents.family, own_image=bool(contents.image_id)).shown()
     given = template_defaults(draft.shared_tags, owned=draft.is_owned)
     shown = contents.shown()
+    if contents.placement_group == group.template.name:
+        del shown["placement_group"]
     if shown.pop("user_data", None):
         draft.left_out.append(f"The user data of {of}, which may hold a secret.")
     if holds_secret(shown.get("kubelet")):

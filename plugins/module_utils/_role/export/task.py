@@ -77,7 +77,11 @@ def export_cluster(params: Json, context: Context) -> Json:
         "owners": owners,
         "msg": f"Cluster {name} is exported{f' to {file}' if file else ''}. "
         + ("It is incomplete: the warnings say what could not be read. " if unread else "")
-        + ("The role would still change or refuse something." if pending else "With it, the role changes nothing."),
+        + (
+            "The role would still change or refuse something."
+            if pending
+            else "With it, the role changes nothing in the cluster."
+        ),
     }
     if file is None or text == before:
         return result

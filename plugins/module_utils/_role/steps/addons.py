@@ -8,6 +8,7 @@ from typing import ClassVar
 from ..._addon.spec import ADDON_OPTIONS, ADDONS_TRAITS, parse_addon, parse_addons
 from ..._addon.task import predict_addons
 from ..._core.options import validated
+from ..._core.traits import REFUSE_BLANK
 from ..._core.values import Json, given
 from .. import plan
 from ..adoption import judged_edits, with_what_runs
@@ -26,7 +27,7 @@ class Addons(Step):
     variables: ClassVar[Json] = {
         "eks_addons": {"type": "list", "elements": "dict", "default": [], "context": ADDONS_TRAITS},
         "eks_purge_addons": {"type": "bool", "default": False},
-        "eks_metrics_server": {"type": "bool"},
+        "eks_metrics_server": {"type": "bool", **REFUSE_BLANK},
     }
 
     def parse(self, variables: Json) -> None:

@@ -14,8 +14,9 @@ from ..._kube import kinds
 from ..._kube.connect import connect_eks
 from ..._nodegroup.spec.images import NVIDIA as OF_NVIDIA
 from ..._nodegroup.spec.images import Machine
-from ..device_plugins import EFA, NVIDIA, lacks_nvidia_plugin
+from ..device_plugins import EFA, NVIDIA, instance_types_of, lacks_nvidia_plugin
 from ..forecast import Forecast
+from ..plan import has_nodes
 from ..step import Call, Calls, Step
 from .nodegroups import Nodegroups
 
@@ -32,6 +33,7 @@ class Devices(Step):
         stated = variables["eks_device_plugins"]
         self._is_on = self.spec.like_eksctl if stated is None else stated
         self._releases: list[Json] = []
+        self._changes: list[str] = []
 
     def plan(self, forecast: Forecast) -> list[str]:
         if not (self._is_on and (needed := _needed(forecast))):
@@ -43,20 +45,27 @@ class Devices(Step):
             return []
         others = " ".join({*running, *forecast.charts} - {NVIDIA.name, EFA.name})
         chosen = [each for each in (NVIDIA, EFA) if each.name in needed and not any(x in others for x in each.signs)]
-        self._releases = [each.release(needed[each.name]) for each in chosen]
+        # No type is taken away, as a group that is not listed, or is still to be drained, may have it.
+        self._releases = [each.release(needed[each.name] | running.get(each.name, set())) for each in chosen]
         try:
             if chosen:
                 check_locally(parse_releases(self._releases, "releases"), None)
         except InputError as error:
             raise InputError(f"The device plugins are releases. {error} Or set eks_device_plugins: false.") from None
-        return [f"install the device plugin {each.name}" for each in chosen if each.name not in running]
+        new = {each.name: needed[each.name] - running.get(each.name, set()) for each in chosen}
+        self._changes = [f"run {name} on {join_names(types)}" for name, types in new.items() if types]
+        return self._changes
 
     def calls(self, forecast: Forecast) -> Calls:
         if not self._releases or (forecast.check_mode and forecast.changes_the_cluster):
             return {}
         # The nodes may have rights to these images that the controller lacks.
         releases = [{**each, "check_images": False} for each in self._releases]
-        return {"device_plugins": Call(dict(self.spec.limits, releases=releases))}
+        call = Call(dict(self.spec.limits, releases=releases))
+        # Pods that leave an old group need the devices of the new one at once. But a release needs nodes.
+        moves_pods = any(each.spec.replaces or each.spec.may_be_succeeded for each in forecast.outcomes)
+        is_early = self._changes and moves_pods and has_nodes(forecast.live)
+        return {"early_device_plugins" if is_early else "device_plugins": call}
 
 
 def _needed(forecast: Forecast) -> dict[str, set[str]]:
@@ -79,8 +88,9 @@ def _needed(forecast: Forecast) -> dict[str, set[str]]:
     return needed
 
 
-def _daemon_sets(forecast: Forecast) -> list[str]:
+def _daemon_sets(forecast: Forecast) -> dict[str, set[str]]:
+    """Return the names of all DaemonSets, each with the instance types that it is kept to."""
     if forecast.cluster is None:
-        return []
+        return {}
     kube = connect_eks(forecast.aws, forecast.cluster, forecast.aws.context.deadline.within(_READ_SECONDS))
-    return kube.items(kinds.DAEMON_SETS.path(), lambda raw: str(raw["metadata"]["name"]), metadata_only=True)
+    return dict(kube.items(kinds.DAEMON_SETS.path(), lambda raw: (raw["metadata"]["name"], instance_types_of(raw))))

@@ -207,13 +207,19 @@ class Nodegroups(Step):
             group = self._parsed(entry := with_wishes(forecast, entry, self._wishes[name]))
         except InputError as error:
             raise InputError(f"Node group {name} cannot be made. {error}") from None
+        named = {each for each in group.zones or () if each.startswith(forecast.aws.region)}
+        if forecast.awaits_subnets and (outside := named - {*forecast.zones}):
+            raise InputError(
+                f"Node group {name} names the zone {join_names(outside)}, but the new network is in "
+                f"{join_names(forecast.zones, 6)}."
+            )
         options, most = group.template_options, None
         if options.efa or (options.placement_group and self.spec.like_eksctl):
             most = 1
         elif not (self._listed.is_given or self._subnets):
             # The default group. A volume in a zone without a node is of no use.
             most = plan.size_afterwards(group, None) or None
-        if group.zones or group.subnets or group.replaces or not (most or self.spec.like_eksctl):
+        if group.zones or group.subnets or not (most or (self.spec.like_eksctl and not group.replaces)):
             return entry
         return {**entry, **given(zones=narrowed_zones(forecast, group, most))}
 

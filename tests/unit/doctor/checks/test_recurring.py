@@ -14,3 +14,7 @@ from ansible_collections.nodeready.aws.plugins.module_utils._kube.objects import
 )
 def test_when_a_warning_still_recurs(count, lasted, silent, expected):
     assert recurs(Event("Failed", "1", "", count, last_seen=lasted), lasted + silent) is expected
+
+
+def test_what_a_budget_says_during_a_drain_is_routine():
+    assert not recurs(Event("UnmanagedPods", "1", "", 10, last_seen=60), 60)
