@@ -9,7 +9,7 @@ version_added: 0.2.0
 author: The nodeready.aws maintainers (@nodeready)
 description:
   - Returns what the role C(nodeready.aws.eks) makes of a file that C(eks_eksctl_config) names. It calls no service.
-  - It fails with the path of every field that cannot be honoured. Each other difference from eksctl is a warning.
+  - It fails with the path of every field that cannot be honoured. One that is honoured in another way is a warning.
   - No text of the file is ever taken for a template.
 options:
   _input:

@@ -72,7 +72,7 @@ EXAMPLES = r"""
     cluster_name: ci
     rules:
       - {from: 10.8.0.0/16, ports: 443, description: VPN}
-      - {from: sg-0123456789abcdef0, ports: [9100, 10250]}
+      - {from: [10.9.0.0/24, 10.9.1.0/24], ports: [9100, 10250]}
     purge: true
 """
 

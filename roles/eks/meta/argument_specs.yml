@@ -26,7 +26,8 @@ argument_specs:
         default: false
       eks_defaults_of:
         description: With V(eksctl), which an eksctl file implies, a new network or node group gets eksctl's defaults,
-          and O(eks_vpc) is no obstacle for a cluster in another network.
+          and O(eks_vpc) is no obstacle for a cluster in another network. In a cluster that is not the role's own,
+          service accounts keep their IAM roles.
         version_added: 0.3.0
         type: str
         choices:
@@ -245,7 +246,7 @@ argument_specs:
         default: false
       eks_nodegroups:
         description: Groups, each a name or the options of M(nodeready.aws.eks_nodegroup). Without it, a new cluster
-          gets one.
+          gets one. A group also takes C(iam) and C(if_new), which docs/reference/role.md describes.
         type: list
         elements: dict
       eks_nodegroup_defaults:

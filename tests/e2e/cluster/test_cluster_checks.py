@@ -182,9 +182,9 @@ def test_deleting_what_is_not_there_says_where_it_looked(account):
 def test_the_checks_of_a_whole_run_accept_only_planned_roles(account, new):
     aws, role = checking_aws(0), new["role_arn"] + "-planned"
     wanted = parse_cluster({**new, "role_arn": role})
-    preflight.check_cluster(aws, wanted, None, planned_roles=[role])
+    preflight.check_cluster(aws, wanted, None, planned=[role])
     with pytest.raises(NodereadyError, match="role_missing"):
-        preflight.check_cluster(aws, wanted, None, planned_roles=[])
+        preflight.check_cluster(aws, wanted, None, planned=[])
     with pytest.raises(NodereadyError, match=r"does not offer Kubernetes 1\.99"):
         preflight.require_offered_version(aws, "1.99")
     assert (default_version(aws), subnets_vpc(aws, account.subnets)) == ("1.35", account.vpc_id)

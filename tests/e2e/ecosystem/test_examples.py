@@ -54,6 +54,7 @@ STARTS = {
     "eks_cluster_info": nodeless_cluster,
     "eks_fargate_profile": private_cluster,
     "eks_iam_role": empty_account,
+    "eks_kms_key": bare_cluster,
     "eks_kubeconfig": nodeless_cluster,
     "eks_nodegroup": nodeless_cluster,
     "eks_nodegroups": nodeless_cluster,
@@ -62,6 +63,7 @@ STARTS = {
     "eks_plan": empty_account,
     "eks_pod_identities": bare_cluster,
     "eks_pod_identity": bare_cluster,
+    "eks_security_group_rules": bare_cluster,
     "eks_storage_class": cluster_with_storage,
     "eks_vpc": empty_account,
 }

@@ -162,11 +162,13 @@ def test_the_undo_record_of_a_killed_unblock_is_restored(release, ready_cluster)
     release.kill_when(lambda: UNDO_RECORD in configuration()[0], "eks_webhook_unblock", **options)
     assert configuration()[1] != before[1]
     released = release.succeeds("eks_webhook_unblock", **options, _ansible_check_mode=True)
+    # While the pod is held: once it is Ready, there is no deadlock left to return.
+    predicted = succeeds("eks_webhook_unblock", **options, check_mode=True)
+    assert missing_keys([("eks_webhook_unblock", released)], [("eks_webhook_unblock", predicted)]) == []
 
     ready_cluster.release_pods("operator")
     restored = succeeds("eks_webhook_unblock", **options)
     assert (restored["restored"], configuration()) == ([OPERATOR], before)
-    assert missing_keys([("eks_webhook_unblock", released)], [("eks_webhook_unblock", restored)]) == []
     assert not succeeds("eks_webhook_unblock", **options)["changed"]
 
 

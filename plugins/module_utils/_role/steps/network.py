@@ -171,7 +171,8 @@ class Vpc(Step):
         if not self.faults:
             teardown.billed = Bills(aws, self.spec, self._orphans, cluster, clearing).lines(teardown.going)
         calls: Calls = {name: Call(options) for name, options in clearing.steps.items()}
-        return clearing.changes, {**calls, "start_vpc": None, "vpc": None} if teardown.outlasts_the_run else calls
+        later = dict.fromkeys(("start_vpc", "orphans", "vpc") if teardown.outlasts_the_run else ())
+        return clearing.changes, calls | later
 
 
 def _parse_vpc(stated: Json | None) -> Json | None:
