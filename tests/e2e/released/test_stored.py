@@ -157,14 +157,16 @@ def test_the_undo_record_of_a_killed_unblock_is_restored(release, ready_cluster)
         found = ready_cluster.kube.get(*OPERATOR.split("/"))
         return found["metadata"]["annotations"], found["webhooks"]
 
+    # Before any exemption, under which the deadlock ends by itself, and the result then has fewer keys.
+    released = release.succeeds("eks_webhook_unblock", **options, _ansible_check_mode=True)
+    predicted = succeeds("eks_webhook_unblock", **options, check_mode=True)
+    assert released["deadlocks"]
+    assert missing_keys([("eks_webhook_unblock", released)], [("eks_webhook_unblock", predicted)]) == []
+
     before = configuration()
     ready_cluster.hold_pods("operator", state="NotReady")
     release.kill_when(lambda: UNDO_RECORD in configuration()[0], "eks_webhook_unblock", **options)
     assert configuration()[1] != before[1]
-    released = release.succeeds("eks_webhook_unblock", **options, _ansible_check_mode=True)
-    # While the pod is held: once it is Ready, there is no deadlock left to return.
-    predicted = succeeds("eks_webhook_unblock", **options, check_mode=True)
-    assert missing_keys([("eks_webhook_unblock", released)], [("eks_webhook_unblock", predicted)]) == []
 
     ready_cluster.release_pods("operator")
     restored = succeeds("eks_webhook_unblock", **options)
