@@ -79,7 +79,8 @@ def _qemu_arguments(initramfs, ports, kubelet_port):
     ways_out = [f"guestfwd=tcp:{_HOST_ALIAS}:{port}-cmd:{busybox} nc {HOST} {port}" for port in ports]
     way_in = f"hostfwd=tcp:{HOST}:{kubelet_port}-:{KUBELET_PORT}"
     return [
-        *("-accel", "tcg,thread=multi,tb-size=1024", "-cpu", "qemu64", "-smp", "2", "-m", "4G"),
+        # With a thread for each, both of the guest's processors have been seen to lock up while the kubelet starts.
+        *("-accel", "tcg,thread=single,tb-size=1024", "-cpu", "qemu64", "-smp", "2", "-m", "4G"),
         *("-nodefaults", "-display", "none", "-serial", "stdio", "-no-reboot"),
         *(word for each in ("seabios", "qemu") for word in ("-L", str(guest.packages() / "usr/share" / each))),
         *("-kernel", str(guest.kernel()), "-initrd", str(initramfs)),
