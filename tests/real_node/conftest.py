@@ -13,7 +13,7 @@ from .trials import prepare_worker, trial
 @pytest.fixture(scope="session")
 def trials(request):
     cases = [each.callspec.params["case"] for each in request.session.items if "trials" in each.fixturenames]
-    with Stage() as stage:
+    with Stage(cases) as stage:
         # A task has a process to itself. Each is forked from one that has imported the collection.
         context = multiprocessing.get_context("forkserver")
         context.set_forkserver_preload(["tests.real_node.trials"])

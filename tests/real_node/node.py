@@ -17,6 +17,8 @@ from . import guest
 
 NAME = "real"
 _HOST_ALIAS = "10.0.2.100"
+# With a thread for each of its processors, the guest has been seen to lock up. But one is too slow for all cases.
+_MOST_FOR_ONE_THREAD = 10
 _ELSEWHERE = {"key": IGNORED_LABEL, "operator": "DoesNotExist"}
 _SPARING_THE_EMULATOR = (
     "mitigations=off norandmaps tsc=reliable init_on_alloc=0 transparent_hugepage=never audit=0 apparmor=0"
@@ -36,8 +38,8 @@ def busybox_layer():
 
 
 @contextlib.contextmanager
-def real_node(cluster, registry, hosts=()):
-    """Yield once the node `real` is Ready. It can pull from `registry`, and from the other loopback `hosts`."""
+def real_node(cluster, registry, cases, hosts=()):
+    """Yield once the node `real` is Ready for so many `cases`. It can pull from `registry` and the loopback `hosts`."""
     _keep_daemons_away(cluster)
     pause = registry.push("pause:1", "amd64", layer=busybox_layer(), config={"Cmd": ["/bin/sleep", "2147483647"]})
     ports = [urlsplit(cluster.plane.url).port, *(urlsplit(f"//{each}").port for each in (registry.host, *hosts))]
@@ -49,7 +51,7 @@ def real_node(cluster, registry, hosts=()):
         cluster.real_kubelets[NAME] = port = free_port()
         qemu = workspace.start(
             str(guest.packages() / "usr/bin/qemu-system-x86_64"),
-            _qemu_arguments(initramfs, ports, port),
+            _qemu_arguments(initramfs, ports, port, "single" if cases <= _MOST_FOR_ONE_THREAD else "multi"),
             env=guest.library_environment(),
         )
 
@@ -73,14 +75,13 @@ def _keep_daemons_away(cluster):
     cluster.wait_for_dns()
 
 
-def _qemu_arguments(initramfs, ports, kubelet_port):
+def _qemu_arguments(initramfs, ports, kubelet_port, threads):
     busybox = guest.packages() / "bin/busybox"
     # With a command, each connection is forwarded anew.
     ways_out = [f"guestfwd=tcp:{_HOST_ALIAS}:{port}-cmd:{busybox} nc {HOST} {port}" for port in ports]
     way_in = f"hostfwd=tcp:{HOST}:{kubelet_port}-:{KUBELET_PORT}"
     return [
-        # With a thread for each, both of the guest's processors have been seen to lock up while the kubelet starts.
-        *("-accel", "tcg,thread=single,tb-size=1024", "-cpu", "qemu64", "-smp", "2", "-m", "4G"),
+        *("-accel", f"tcg,thread={threads},tb-size=1024", "-cpu", "qemu64", "-smp", "2", "-m", "4G"),
         *("-nodefaults", "-display", "none", "-serial", "stdio", "-no-reboot"),
         *(word for each in ("seabios", "qemu") for word in ("-L", str(guest.packages() / "usr/share" / each))),
         *("-kernel", str(guest.kernel()), "-initrd", str(initramfs)),

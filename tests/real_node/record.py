@@ -61,7 +61,7 @@ def record(informers, hosts, run):
 
 def main(names):
     cases = [case for case in (*SUCCESSES, *FAILURES) if case.name in names or not names]
-    with Stage() as stage:
+    with Stage(cases) as stage:
         kube = stage.cluster.kube
         informers = {kind: stage.enter_context(contextlib.closing(Informer(kube, kube.path(kind)))) for kind in _KINDS}
         work = functools.partial(record, informers, stage.hosts)

@@ -78,6 +78,10 @@ def _yaml(resource):
 
 
 class Stage(contextlib.ExitStack):
+    def __init__(self, cases):
+        super().__init__()
+        self._cases = len(cases)
+
     def __enter__(self):
         with contextlib.ExitStack() as stack:
             self.sandbox = stack.enter_context(Sandbox())
@@ -88,7 +92,7 @@ class Stage(contextlib.ExitStack):
             self.hosts, self.ports = {"REGISTRY": registry.host, "FRONT": front.host}, itertools.count(20000)
             self.cluster = self.sandbox.create_cluster("test")
             self.cluster.add_nodegroup("general")
-            self._qemu = stack.enter_context(real_node(self.cluster, registry, [front.host]))
+            self._qemu = stack.enter_context(real_node(self.cluster, registry, self._cases, [front.host]))
             self.push(stack.pop_all())
         return self
 
