@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from .._core.values import Json
+from .._core.values import Json, JsonView
 
 EVERYONE = ["0.0.0.0/0"]
 
@@ -40,3 +40,9 @@ def cluster_settings(cluster: Mapping[str, Any]) -> Json:
         "control_plane_tier": (cluster.get("controlPlaneScalingConfig") or {}).get("tier", "standard"),
         "tags": dict(cluster.get("tags") or {}),
     }
+
+
+def cluster_security_group(cluster: JsonView) -> str | None:
+    """Return the security group that EKS has made for the cluster, and gives nodes whose template names none."""
+    group: str | None = (cluster.get("resourcesVpcConfig") or {}).get("clusterSecurityGroupId")
+    return group

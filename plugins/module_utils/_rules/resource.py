@@ -9,17 +9,11 @@ from .._aws.session import Aws
 from .._core.resource import Resource
 from .._core.steps import Plan, Step
 from .._core.tags import CLUSTER_TAG
-from .._core.values import Json, JsonView, given
+from .._core.values import Json, given
 from .plan import OF_EKS, LiveRule, going, live_rules, plan_rules
 from .spec import SELF, Rule, RuleSpec
 
 Rules = dict[Rule, LiveRule]
-
-
-def group_of(cluster: JsonView | None) -> str | None:
-    """Return the id of the security group that EKS has made for the cluster."""
-    group: str | None = (cluster or {}).get("resourcesVpcConfig", {}).get("clusterSecurityGroupId")
-    return group
 
 
 def read_rules(aws: Aws, group: str) -> Rules:

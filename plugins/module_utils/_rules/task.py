@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import partial
 
+from .._aws.cluster_settings import cluster_security_group
 from .._aws.lookup import find_cluster, require_cluster
 from .._aws.session import Aws
 from .._aws.target import connect_aws
@@ -19,7 +20,7 @@ from .._core.tags import parse_tags
 from .._core.values import Json, cluster_name
 from .._core.writes import Clearance, Write, judge
 from .plan import OF_EKS, unlisted
-from .resource import GroupRules, group_of
+from .resource import GroupRules
 from .spec import Rule, RuleSpec, parse_rules
 
 CODES = {
@@ -46,7 +47,8 @@ def manage_rules(params: Json, context: Context) -> Json:
     name, wanted = cluster_name(params["cluster_name"]), parse_rules(params["rules"])
     tags, aws = parse_tags(params["tags"], "tags") or {}, connect_aws(params, context)
     # In check mode an earlier task may only have planned the cluster.
-    group = group_of(find_cluster(aws, name) if context.check_mode else require_cluster(aws, name))
+    cluster = find_cluster(aws, name) if context.check_mode else require_cluster(aws, name)
+    group = cluster_security_group(cluster or {})
     if not group and not context.check_mode:
         raise InputError(f"Cluster {name} has no security group yet. Wait until it is ACTIVE, as eks_cluster does.")
     rules = GroupRules(aws, name, group, wanted, tags, purge=params["purge"])
@@ -64,7 +66,7 @@ def predict_rules(
     ignore: Ignore,
 ) -> tuple[list[str], list[str]]:
     """Return a line for what the module would change, and the collection's rules that are not listed, or raise."""
-    rules = GroupRules(aws, name, group_of(cluster), wanted, tags, purge=purge)
+    rules = GroupRules(aws, name, cluster_security_group(cluster or {}), wanted, tags, purge=purge)
     planned = Convergence(aws.context, rules)
     _preflight(aws, ignore, [planned])
     changes = [rules.summary(planned.live, planned.plan)] if planned.plan.steps else []

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 
+from ..._aws.cluster_settings import cluster_security_group
 from ..._aws.errors import AwsDenied, AwsError
 from ..._aws.routes import Routing
 from ..._aws.vcpus import is_standard
@@ -30,7 +31,6 @@ from ..spec.launch_templates import LaunchTemplate, LaunchTemplateRef
 from ..spec.nodegroup import NodegroupSpec, role_name, same_role
 from ..spec.scaling import desired_size
 from ..template.contents import SETTINGS_MEMBER, TemplateContents
-from ..template.data import cluster_security_group
 from ..template.ownership import template_name
 from ..template.store import find_placement_group
 from .cni import missing_cni

@@ -10,7 +10,7 @@ from ..._core.text import join_names
 from ..._core.values import JsonView
 from ..._health.checks.nodes import group_ref
 from ..spec.images import USUAL_DISK_GIB
-from ..spec.launch_templates import LaunchTemplate
+from ..spec.launch_templates import LaunchTemplate, has_efa
 from ..template.contents import SETTINGS_MEMBER
 
 CODES = {
@@ -80,7 +80,7 @@ def _features(template: LaunchTemplate, cluster_group: str | None) -> Iterator[s
         ("volume size", any(volume.get("VolumeSize") for volume in volumes)),
         ("IMDSv2 requirement", data.get("MetadataOptions", {}).get("HttpTokens") == "required"),
         ("security groups", template.security_groups - {cluster_group}),
-        ("EFA", any(each.get("InterfaceType", "").startswith("efa") for each in template.interfaces)),
+        ("EFA", has_efa(data)),
         ("image", data.get("ImageId")),
         ("user data", data.get("UserData")),
         ("SSH key", data.get("KeyName")),

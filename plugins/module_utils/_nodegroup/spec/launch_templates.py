@@ -101,6 +101,11 @@ class LaunchTemplate:
         return any(word.lower().encode() in content.lower() for word in words)
 
 
+def has_efa(data: Mapping[str, Any]) -> bool:
+    """Return whether a template's data gives instances an Elastic Fabric Adapter."""
+    return any(each.get("InterfaceType", "").startswith("efa") for each in data.get("NetworkInterfaces") or ())
+
+
 def _spell_version(version: str) -> str:
     if version.isdecimal() and int(version) > 0:
         return str(int(version))

@@ -5,10 +5,11 @@ from __future__ import annotations
 import base64
 import re
 
+from ..._aws.cluster_settings import cluster_security_group
 from ..._aws.tag_lists import tag_list, tags_of
 from ..._core.values import Json, JsonView, given
 from ..spec.images import BOTTLEROCKET, CUSTOM, WINDOWS, family_of
-from ..spec.launch_templates import LaunchTemplate
+from ..spec.launch_templates import LaunchTemplate, has_efa
 from .contents import SshAccess, TemplateContents, known_metadata, known_volume
 from .user_data import compose_user_data, split_user_data
 
@@ -46,7 +47,7 @@ def contents_of(template: LaunchTemplate, ami_type: str | None, cluster: JsonVie
         data.get("ImageId"),
         SshAccess(data["KeyName"], ssh_digest or "", group_id=ssh_group) if data.get("KeyName") else None,
         (data.get("Placement") or {}).get("GroupName") or "",
-        _has_efa(data),
+        has_efa(data),
     )
 
 
@@ -74,20 +75,10 @@ def data_of(
         "KeyName": contents.ssh and contents.ssh.key,
         "Placement": given(**{**(base.get("Placement") or {}), "GroupName": contents.placement_group or None}),
     }
-    if contents.efa or _has_efa(base):
+    if contents.efa or has_efa(base):
         members["NetworkInterfaces"] = [_efa(card, groups) for card in range(cards * contents.efa)]
     members["MetadataOptions"].pop("State", None)  # Only replies have it.
     return {name: value for name, value in {**base, **members}.items() if value or name not in members}
-
-
-def cluster_security_group(cluster: JsonView) -> str | None:
-    """Return the security group that EKS gives nodes whose template names none."""
-    group: str | None = (cluster.get("resourcesVpcConfig") or {}).get("clusterSecurityGroupId")
-    return group
-
-
-def _has_efa(data: JsonView) -> bool:
-    return any(each.get("InterfaceType", "").startswith("efa") for each in data.get("NetworkInterfaces") or ())
 
 
 def _efa(card: int, groups: list[str]) -> Json:

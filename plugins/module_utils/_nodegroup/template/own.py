@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
+from ..._aws.cluster_settings import cluster_security_group
 from ..._aws.errors import AwsDenied
 from ..._core.context import Context
 from ..._core.errors import InputError
@@ -16,7 +17,7 @@ from ..spec.launch_templates import UNWRITTEN, LaunchTemplate, LaunchTemplateRef
 from ..spec.nodegroup import NodegroupSpec
 from ..spec.template_options import TemplateOptions
 from .contents import SETTINGS_MEMBER, SshAccess, TemplateContents
-from .data import cluster_security_group, contents_of, data_of, description_of, user_data_of
+from .data import contents_of, data_of, description_of, user_data_of
 from .draft import Draft, first_contents
 from .ownership import owns_template
 from .store import TemplateStore

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from ..._access.reader import read_settings
 from ..._addon.offers import read_offer
-from ..._aws.cluster_settings import cluster_settings
+from ..._aws.cluster_settings import cluster_security_group, cluster_settings
 from ..._aws.held_sizes import is_stopped
 from ..._aws.lookup import all_fargate_profiles, all_nodegroups, capability_names
 from ..._aws.session import Aws
@@ -31,7 +31,7 @@ from ..._kube.records import Node
 from ..._nodegroup.account import Account
 from ..._nodegroup.spec.launch_templates import LaunchTemplate, LaunchTemplateRef
 from ..._nodegroup.spec.naming import by_playbook_name
-from ..._rules.resource import Rules, group_of, read_rules
+from ..._rules.resource import Rules, read_rules
 from ..plan import Live
 
 T = TypeVar("T")
@@ -127,7 +127,7 @@ def survey(aws: Aws, cluster: Json) -> Survey:
     profiles = later("The Fargate profiles", partial(all_fargate_profiles, aws, name))
     provider = later("The OIDC provider, and so the identities by IRSA,", view.has_provider)
     logs = later("The log group", partial(find_log_group, aws, name))
-    group = group_of(cluster)
+    group = cluster_security_group(cluster)
     rules = later("The rules of the security group", lambda: read_rules(aws, group) if group else {})
     capabilities = later("The capabilities", partial(capability_names, aws, name))
     providers = later("The identity providers", partial(_identity_providers, aws, name))
