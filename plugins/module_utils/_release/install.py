@@ -43,6 +43,10 @@ class InstallFailed(NodereadyError):
     """Helm has run, and the release did not become ready."""
 
 
+class _HelmFailed(Exception):
+    """Holds helm's own error."""
+
+
 def edit_record(kube: KubeClient, history: History, patch: Json) -> None:
     """Patch the Secret of the newest revision."""
     metadata = history.secret["metadata"]
@@ -88,12 +92,15 @@ class Installer:
         flags += ["--create-namespace"] if spec.create_namespace and self._lacks_namespace() else []
         ended = False
         try:
-            error = self._run(["upgrade", "--install", *arguments, *flags], watch, self.has_made)
-            if ended := not error:
+            with self._closing(self.has_made):
+                self._run(["upgrade", "--install", *arguments, *flags], watch)
+                ended, for_all = True, is_legacy or bool(spec.objects)
                 if spec.wait:
-                    self._outlast_helm(watch, for_all=is_legacy or bool(spec.objects))
-                return
-            lead, report = f"Helm failed to install release {spec.name}: {watch.said(error)}", watch.report(error)
+                    watch.wait_for(_is_workload if for_all else has_yet_to_start, custom_resources=for_all)
+            return
+        except _HelmFailed as error:
+            lead = f"Helm failed to install release {spec.name}: {watch.said(str(error))}"
+            report = watch.report(str(error))
         except (PermanentFailure, WaitTimeout) as cause:
             end = (
                 "although helm did not wait for it. Its revision is marked as failed"
@@ -122,15 +129,6 @@ class Installer:
             message = "\n".join(filter(None, [lead, report.explain()]))
             raise NodereadyError(message, findings=report.findings_result()) from None
 
-    def _outlast_helm(self, watch: Watch, *, for_all: bool) -> None:
-        """Whatever ends this wait early, the revision is not proven, so the next run must not find it deployed."""
-        with self._context.deadline.interrupts.undo_block():
-            try:
-                watch.wait_for(_is_workload if for_all else has_yet_to_start, custom_resources=for_all)
-            except BaseException:
-                self._close(self.has_made, "deployed")
-                raise
-
     def _lacks_namespace(self) -> bool:
         kube, name = self._target.kube, self._spec.namespace
         with suppress(KubeDenied):
@@ -146,10 +144,12 @@ class Installer:
         command = ["uninstall", spec.name, f"--namespace={spec.namespace}", *(x for x, is_on in flags.items() if is_on)]
         waited = None
         try:
-            error = self._run(command, watch, lambda history: history.status == "uninstalling")
-            if not error:
-                return
-            lead, report = f"Helm failed to uninstall release {spec.name}: {watch.said(error)}", watch.report(error)
+            with self._closing(lambda history: history.status == "uninstalling"):
+                self._run(command, watch)
+            return
+        except _HelmFailed as error:
+            lead = f"Helm failed to uninstall release {spec.name}: {watch.said(str(error))}"
+            report = watch.report(str(error))
         except PermanentFailure:
             lead, report = f"Release {spec.name} was not uninstalled, as a hook fails.", watch.report()
         except WaitTimeout:
@@ -166,24 +166,28 @@ class Installer:
         kube = self._target.kube.until(context.deadline)
         return Watch(context, kube, self._target.observer.another(context), self._spec, manifests, operation)
 
-    def _run(self, command: Sequence[str], watch: Watch, is_ours: Callable[[History], bool]) -> str:
-        """Run helm, and return its error or ''. `is_ours` tells a revision that it has left unfinished."""
-        deadline, outcome = self._context.deadline, None
+    def _run(self, command: Sequence[str], watch: Watch) -> None:
+        deadline = self._context.deadline
         timeout = f"--timeout={int(deadline.remaining) + _HELM_MARGIN_SECONDS}s"
-        with deadline.interrupts.undo_block():
-            try:
-                outcome = self._target.helm.run([*command, timeout], deadline, watch.meanwhile)
-            finally:
-                if outcome is None or outcome.status:
-                    self._close(is_ours)
-        return outcome.error if outcome.status else ""
+        outcome = self._target.helm.run([*command, timeout], deadline, watch.meanwhile)
+        if outcome.status:
+            raise _HelmFailed(outcome.error)
 
-    def _close(self, is_ours: Callable[[History], bool], status: str = "") -> None:
-        """Mark the newest revision as failed if it is this run's, and is unfinished or has this status."""
+    @contextmanager
+    def _closing(self, is_ours: Callable[[History], bool]) -> Iterator[None]:
+        """Whatever ends the block early, this run's revision is not proven, even if helm has called it deployed."""
+        with self._context.deadline.interrupts.undo_block():
+            try:
+                yield
+            except BaseException:
+                self._close(is_ours)
+                raise
+
+    def _close(self, is_ours: Callable[[History], bool]) -> None:
         kube = self._target.kube.until(self._context.deadline.for_undoing(UNDO_SECONDS / 3))
         try:
             history = History.read(kube, self._spec.namespace, self._spec.name)
-            if is_ours(history) and (history.is_unfinished or history.status == status):
+            if is_ours(history) and (history.is_unfinished or history.status == "deployed"):
                 mark_failed(kube, history, "Stopped by nodeready.aws")
         except ServiceError as error:
             self._context.warn(f"The last revision of release {self._spec.name} could not be marked as failed. {error}")
@@ -194,10 +198,12 @@ class Installer:
         command = ["rollback", spec.name, str(good.revision), f"--namespace={spec.namespace}"]
         command += ["--no-hooks"] if spec.disable_hook else []
         try:
-            if not (error := self._run(command, watch, lambda history: history.status == "pending-rollback")):
-                watch.wait_for(_is_workload)
-                return
-            lead, report = f"Helm failed: {watch.said(error)}", watch.report(error)
+            with self._closing(lambda history: history.status == "pending-rollback"):
+                self._run(command, watch)
+            watch.wait_for(_is_workload)
+            return
+        except _HelmFailed as error:
+            lead, report = f"Helm failed: {watch.said(str(error))}", watch.report(str(error))
         except (PermanentFailure, WaitTimeout):
             waited, report = watch.timeout_report()
             lead = f"That revision is not ready either.{waited}"

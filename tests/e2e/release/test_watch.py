@@ -234,6 +234,22 @@ def test_a_release_that_has_not_settled_does_not_stay_deployed(releases, playboo
     assert "It was deleted after helm had made it" in again.result()["msg"] and releases.history()[-1] == "failed"
 
 
+@pytest.mark.parametrize("end", ["interrupt", "crash"])
+def test_nor_does_one_whose_helm_is_stopped_just_after_it_has_recorded_success(strict, playbook, end):
+    lingering = strict.folder / "lingering"
+    lingering.write_text('#!/bin/sh\nhelm "$@" || exit\ncase "$*" in *--description=*) exec sleep 300; esac\n')
+    lingering.chmod(0o755)
+    task = strict.options(chart_ref=without_probe(strict), binary_path=str(lingering), settle=300)
+    running = playbook.start([{"nodeready.aws.eks_release": task}])
+    wait_until(lambda: strict.history() == ["deployed"], 90)
+    if end == "interrupt":
+        running.signal(signal.SIGINT)
+    else:
+        strict.cluster.hold_pods("app-")
+    assert running.wait().rc
+    wait_until(lambda: strict.history() == ["failed"], 20)
+
+
 def test_a_job_that_fails_is_named_and_gives_no_more_time(strict):
     job = {**HOOK, "metadata": {"name": "migrate"}}
     strict.cluster.hold_image("migrate", "CrashLoopBackOff")
