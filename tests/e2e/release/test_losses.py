@@ -1,6 +1,8 @@
 """Helm deletes no data, and nothing of others, unless the task accepts that. An undo removes only what its run made."""
 
 import json
+import os
+import signal
 
 import pytest
 
@@ -136,7 +138,11 @@ esac
 exec helm "$@"
 """)
     racer.chmod(0o755)
-    failed = releases.fails(binary_path=str(racer), atomic=True)
+    try:
+        failed = releases.fails(binary_path=str(racer), atomic=True)
+    finally:
+        # It would write its record into the next test that gets this control plane.
+        os.kill(int(rival.read_text()), signal.SIGKILL)
     assert "Nothing was undone, as another run has made the last revision" in failed["msg"]
     assert releases.history() == ["pending-install"] and releases.cluster.kube.find("Deployment", "app", "default")
 
