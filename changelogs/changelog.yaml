@@ -633,6 +633,7 @@ releases:
         - eks_release - values that helm's record cannot hold are red before helm runs.
         - eks_vpc - EC2's lags and the interfaces that EKS leaves are waited out.
       minor_changes:
+        - eks_cluster - a rollback warns of the add-ons that do not suit the older Kubernetes.
         - All modules - a failure that ends the play is shown as its message, line by
           line. ``-v`` shows the whole result.
         - All modules - every finding has ``check``, and an error of one entry of a list

@@ -43,7 +43,7 @@ options:
   allow_rollback:
     description:
       - Let O(version) be the minor version before the present one, which undoes an upgrade of the last seven days.
-      - The node groups must be rolled back first. Add-ons keep their versions.
+      - The node groups must be rolled back first. Add-ons keep their versions, with a warning for any that is too new.
     type: bool
     default: false
     version_added: 0.2.0

@@ -1,17 +1,17 @@
-"""The add-ons and versions that EKS offers."""
+"""Whether EKS offers an add-on of a given name."""
 
 from __future__ import annotations
 
 import contextlib
 from collections.abc import Iterator
 
+from .._aws.addon_versions import Offer, read_offer
 from .._aws.session import Aws
 from .._core.errors import InputError, ServiceError
 from .._core.findings import PERMANENT, WARNING, Finding
 from .._core.text import did_you_mean
 from .._core.values import given
 from .catalog import KNOWN_NAMES
-from .plan import Offer
 
 CODES = {
     "addon_unknown": """
@@ -36,12 +36,6 @@ def unknown_name(aws: Aws, name: str, kubernetes: str | None) -> Iterator[Findin
             f"No add-on of this name is installed or offered, so none is removed.{_suggestion(aws, name, kubernetes)}"
         )
         yield Finding("addon_unknown", WARNING, f"Addon/{name}", message, "Check the name.", PERMANENT)
-
-
-def read_offer(aws: Aws, name: str, kubernetes: str | None) -> Offer:
-    """Return the add-on's versions for this Kubernetes version, or with None for any. There may be none."""
-    query = given(addonName=name, kubernetesVersion=kubernetes)
-    return Offer.of(kubernetes, aws.items("eks", "DescribeAddonVersions", "addons", **query))
 
 
 def _suggestion(aws: Aws, name: str, kubernetes: str | None) -> str:

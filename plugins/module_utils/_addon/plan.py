@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import json
-import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from .._aws.addon_versions import Offer, version_key
 from .._aws.writes import tag_steps
 from .._core.errors import InputError
 from .._core.steps import Effect, Plan, Step
@@ -59,33 +59,6 @@ class Change:
         moves = f" from {old} to {self.version}" if self.version != old else ""
         others = [key for key in self.settings if not (moves and key == "version")] + (["tags"] if self.retags else [])
         return f"update {subject}{moves}{f' ({join_names(others, 5)})' if others else ''}" if moves or others else ""
-
-
-@dataclass(frozen=True)
-class Offer:
-    """Lists an add-on's versions, newest first, for one Kubernetes version or with None for any."""
-
-    kubernetes: str | None
-    versions: list[str]
-    default: str | None
-
-    @classmethod
-    def of(cls, kubernetes: str | None, addons: Iterable[Json]) -> Offer:
-        """Return the offer in a DescribeAddonVersions reply. It has no default unless `kubernetes` is given."""
-        fits = {
-            release["addonVersion"]: kubernetes and fit.get("defaultVersion")
-            for addon in addons
-            for release in addon.get("addonVersions") or []
-            for fit in release.get("compatibilities") or []
-            if kubernetes in (None, fit.get("clusterVersion"))
-        }
-        versions = sorted(fits, key=_order, reverse=True)
-        return cls(kubernetes, versions, next((version for version in versions if fits[version]), None))
-
-    @property
-    def scope(self) -> str:
-        """' for Kubernetes VERSION', for a message, or ''."""
-        return f" for Kubernetes {self.kubernetes}" if self.kubernetes else ""
 
 
 @dataclass(frozen=True)
@@ -172,7 +145,7 @@ def choose_version(wanted: AddonSpec, offer: Offer, current: str | None) -> str 
             )
         return current if current in builds else builds[0]
     target = offer.versions[0] if wanted.version == LATEST else offer.default or offer.versions[0]
-    return current if current in offer.versions and _order(current) > _order(target) else target
+    return current if current in offer.versions and version_key(current) > version_key(target) else target
 
 
 def settings(addon: Mapping[str, Any], pod_identity: dict[str, str] | None) -> Json:
@@ -213,8 +186,3 @@ def request(wanted: AddonSpec, changes: Json, live: Json) -> Json:
         podIdentityAssociations=identities,
         resolveConflicts=conflicts,
     )
-
-
-def _order(version: str) -> list[int]:
-    """Return a key that sorts v1.9.0-eksbuild.10 before v1.10.0-eksbuild.2."""
-    return [int(number) for number in re.findall(r"\d+", version)]

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
+from .._aws.addon_versions import Offer
 from .._aws.errors import AwsDenied, AwsNotFound
 from .._aws.results import as_result
 from .._aws.session import Aws
@@ -20,7 +21,7 @@ from .._core.values import Json
 from .._core.wait import Deadline, Pending
 from .dependents import owner_of
 from .offers import require_offer
-from .plan import Change, LiveAddon, Offer, change_of, needs_offer, plan_addon
+from .plan import Change, LiveAddon, change_of, needs_offer, plan_addon
 from .spec import AddonSpec
 from .watch import AddonWatch, PodHealth
 

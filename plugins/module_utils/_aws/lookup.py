@@ -1,4 +1,4 @@
-"""Reads a cluster, its node groups and its Fargate profiles."""
+"""Reads a cluster, its node groups, add-ons and Fargate profiles."""
 
 from __future__ import annotations
 
@@ -47,6 +47,16 @@ def all_nodegroups(aws: Aws, cluster_name: str) -> list[dict[str, Any]]:
     return [
         group for group in parallel_map(lambda name: find_nodegroup(aws, cluster_name, name), sorted(names)) if group
     ]
+
+
+def all_addons(aws: Aws, cluster_name: str) -> list[dict[str, Any]]:
+    """Describe the cluster's add-ons, in the order of their names. One that has just gone is left out."""
+
+    def describe(name: str) -> dict[str, Any] | None:
+        return aws.find("eks", "DescribeAddon", "addon", clusterName=cluster_name, addonName=name)
+
+    names = aws.items("eks", "ListAddons", "addons", clusterName=cluster_name)
+    return list(filter(None, parallel_map(describe, sorted(names))))
 
 
 def all_fargate_profiles(aws: Aws, cluster_name: str) -> list[dict[str, Any]]:

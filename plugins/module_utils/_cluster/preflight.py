@@ -21,7 +21,7 @@ from .hazards import Hazards
 from .ipv6 import check_ipv6
 from .log_group import SET_RETENTION, expiring_events
 from .plan import cautions, narrows_node_access, plan_cluster
-from .readiness import blocking_insights, rollback_faults
+from .readiness import addons_left_behind, blocking_insights, rollback_faults
 from .references import RoleNeed, check_key, check_role
 from .spec import FOREVER, ClusterSpec
 from .versions import check_support, check_version
@@ -136,6 +136,7 @@ def _checks(
         checks["insights"] = partial(blocking_insights, aws, cluster, wanted.version, force=wanted.force)
         if minor(wanted.version) < minor(live["version"]):
             checks["rollback"] = partial(rollback_faults, aws, cluster, wanted.version)
+            checks["addons"] = partial(addons_left_behind, aws, cluster, wanted.version)
     return {**checks, **_hazard_checks(Hazards(aws, cluster, context.deadline), wanted, live)}
 
 

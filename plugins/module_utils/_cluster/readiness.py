@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 
-from .._aws.lookup import all_nodegroups
+from .._aws.addon_versions import check_addon_versions
+from .._aws.lookup import all_addons, all_nodegroups
 from .._aws.rollbacks import ROLLBACK_DAYS
 from .._aws.session import Aws
 from .._core.findings import ERROR, PERMANENT, WARNING, Finding
@@ -72,3 +74,9 @@ def rollback_faults(aws: Aws, cluster: Json, version: str) -> Iterator[Finding]:
         yield Finding(
             "rollback_unavailable", ERROR, f"Cluster/{name}", message, "Stay, or make a new cluster.", PERMANENT
         )
+
+
+def addons_left_behind(aws: Aws, cluster: Json, version: str) -> Iterator[Finding]:
+    """Warn of the add-ons that do not suit a rollback, which leaves them as they are. None of them holds it up."""
+    for finding in check_addon_versions(aws, all_addons(aws, cluster["name"]), version):
+        yield replace(finding, severity=WARNING)

@@ -29,6 +29,12 @@ def leaves(value: object) -> Iterator[Any]:
         yield value
 
 
+def laid_over(lower: JsonView, upper: JsonView) -> Json:
+    """Return two mappings merged as helm merges its files: mappings key by key, and all else whole."""
+    both = (key for key, value in upper.items() if isinstance(value, Mapping) and isinstance(lower.get(key), Mapping))
+    return {**lower, **upper, **{key: laid_over(lower[key], upper[key]) for key in both}}
+
+
 def text(value: str | None) -> str | None:
     """Return the value trimmed, or None if it is blank, as an unset Jinja variable often is."""
     return (value or "").strip() or None

@@ -12,10 +12,10 @@ from .._core.options import valid_options, validated
 from .._core.spellings import respelt
 from .._core.text import did_you_mean, join_names
 from .._core.traits import REFUSE_BLANK, SPARSE, canonical
-from .._core.values import Json, as_text
+from .._core.values import Json, as_text, laid_over
 from .._core.yaml_reader import YamlError, first_document
 from .spec import CHART_OPTIONS, RELEASE_OPTIONS, ReleaseSpec, parse_release
-from .values import laid_over, parse_values
+from .values import parse_values
 
 _ENTRY_OPTIONS = {
     **RELEASE_OPTIONS,

@@ -14,14 +14,14 @@ from .._core.errors import InputError
 from .._core.limits import MOST_VALUES_BYTES
 from .._core.secrets import remember_within
 from .._core.text import one_line, sentence
-from .._core.values import Json
+from .._core.values import Json, laid_over
 from .._core.yaml_writer import dump
 from .chart_files import read_chart
 from .program import Helm
 from .pull import pull, transport_flags
 from .set_values import Assignment, assigned
 from .spec import ReleaseSpec
-from .values import laid_over, parse_values
+from .values import parse_values
 
 # Stored format: the part of an address that its digest leaves out, so that a new password makes no revision.
 _LOGIN = re.compile(r"(?<=://)[^\s/@:]*:[^\s/]+(?=@)")

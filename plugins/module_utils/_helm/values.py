@@ -7,7 +7,7 @@ from functools import reduce
 
 from .._core.errors import InputError
 from .._core.secrets import remember_within
-from .._core.values import Json, as_text
+from .._core.values import Json, as_text, laid_over
 from .._core.yaml_reader import YamlError, documents
 
 _VAULTED = re.compile(rb"(\A|!vault[-\s|>\"']*)\$ANSIBLE_VAULT;")
@@ -31,9 +31,3 @@ def parse_values(value: object, label: str) -> Json:
         raise InputError(f"{label} must be a mapping, or JSON or YAML text that holds one.")
     remember_within(layers)
     return reduce(laid_over, layers, {})
-
-
-def laid_over(lower: Json, upper: Json) -> Json:
-    """Return two sets of values merged as helm merges its files: mappings key by key, and all else whole."""
-    both = (key for key, value in upper.items() if isinstance(value, dict) and isinstance(lower.get(key), dict))
-    return {**lower, **upper, **{key: laid_over(lower[key], upper[key]) for key in both}}

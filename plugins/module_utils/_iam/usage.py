@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from .._aws.arns import same_principal
 from .._aws.errors import AwsBusy, AwsError, AwsNotFound
-from .._aws.lookup import all_fargate_profiles, all_nodegroups, find_cluster
+from .._aws.lookup import all_addons, all_fargate_profiles, all_nodegroups, find_cluster
 from .._aws.session import Aws
 from .._core.errors import NodereadyError
 from .._core.parallel import parallel_map, start_each
@@ -131,8 +131,7 @@ def _associations(aws: Aws, cluster: Json) -> Holders:
 
 
 def _addons(aws: Aws, cluster: Json) -> Holders:
-    names = aws.items("eks", "ListAddons", "addons", clusterName=cluster["name"])
-    for addon in _described(aws, cluster, "DescribeAddon", "addon", "addonName", names):
+    for addon in all_addons(aws, cluster["name"]):
         yield addon.get("serviceAccountRoleArn"), f"add-on {addon['addonName']}"
 
 

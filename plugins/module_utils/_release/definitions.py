@@ -14,10 +14,9 @@ from .._core.errors import InputError, NodereadyError, ServiceError
 from .._core.findings import Finding
 from .._core.parallel import parallel_map
 from .._core.text import one_line, sentence
-from .._core.values import Json, JsonView
+from .._core.values import Json, JsonView, laid_over
 from .._core.wait import Pending, wait_for
 from .._core.writes import Write
-from .._helm.values import laid_over
 from .._kube import kinds
 from .._kube.client import FIELD_MANAGER
 from .._kube.errors import KubeDenied, KubeError

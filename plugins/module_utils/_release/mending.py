@@ -6,10 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from .._chart.chart import ChartObject
-from .._core.values import Json, JsonView
+from .._core.values import Json, JsonView, laid_over
 from .._core.wait import retry
 from .._core.writes import Write
-from .._helm.values import laid_over
 from .._kube.client import KubeClient
 from .._kube.errors import KubeConflict, KubeError
 from .differences import HELM, Difference, Path, value_at, with_values

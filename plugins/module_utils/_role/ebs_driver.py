@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
-from .._addon.offers import read_offer
 from .._addon.spec import AddonSpec
+from .._aws.addon_versions import read_offer
 from .._aws.ebs import default_ebs_key
 from .._aws.retries import CHECK_SECONDS
 from .._aws.session import Aws

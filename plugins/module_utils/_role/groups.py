@@ -9,7 +9,7 @@ from .._core.errors import InputError
 from .._core.spellings import respelt
 from .._core.text import join_names
 from .._core.traits import DOCUMENT
-from .._core.values import Json, JsonView
+from .._core.values import Json, JsonView, laid_over
 from .._nodegroup.spec.options import NODEGROUP_OPTIONS
 from .._nodegroup.template.own import GROUP_NAME
 
@@ -64,7 +64,7 @@ def over_defaults(entry: JsonView, defaults: JsonView) -> Json:
             if any(_has(own, path) for path in stated):
                 for path in displaced:
                     shared = _without(shared, path)
-    return dict(_merged(shared, own))
+    return laid_over(shared, own)
 
 
 def with_tags(entry: JsonView, tags: Mapping[str, str]) -> Json:
@@ -85,7 +85,7 @@ def template_defaults(tags: Mapping[str, str], *, owned: bool, eksctl_cluster: s
     hardened = {"root_volume": {"type": "gp3", "encrypted": True}, "metadata_options": metadata}
     layers = (hardened if owned else {}, _OF_EKSCTL if eksctl_cluster else {})
     tags = {**tags, "Name": f"{eksctl_cluster}-{GROUP_NAME}-Node"} if eksctl_cluster else tags
-    return {**_merged(*layers), **({"instance_tags": dict(tags)} if tags else {})}
+    return {**laid_over(*layers), **({"instance_tags": dict(tags)} if tags else {})}
 
 
 def _spelt(entry: JsonView) -> Json:
@@ -107,9 +107,3 @@ def _without(options: Json, path: str) -> Json:
         return options
     kept = _without(options[option], member)
     return {**rest, option: kept} if kept else rest
-
-
-def _merged(below: Any, above: Any) -> Any:
-    if not (isinstance(below, Mapping) and isinstance(above, Mapping)):
-        return above
-    return {**below, **{key: _merged(below.get(key), value) for key, value in above.items()}}

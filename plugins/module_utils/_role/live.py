@@ -7,11 +7,11 @@ from dataclasses import replace
 
 from .._aws.cluster_settings import cluster_settings
 from .._aws.errors import AwsDenied, AwsError
-from .._aws.lookup import all_nodegroups
+from .._aws.lookup import all_addons, all_nodegroups
 from .._aws.session import Aws
 from .._cluster.plan import refuse_failed
 from .._core.errors import InputError
-from .._core.parallel import parallel_map, start
+from .._core.parallel import start
 from .._core.text import did_you_mean, join_names
 from .._core.values import Json
 from .._nodegroup.spec.naming import by_playbook_name
@@ -26,20 +26,12 @@ def read_live(aws: Aws, spec: RoleSpec, cluster: Json | None) -> Live:
             raise InputError(f"{no_such_cluster(aws, spec.name)} To create it, take out eks_adopt.")
         return Live()
     refuse_failed(cluster)
-    addons = start(lambda: _addons(aws, spec.name))
+    addons = start(lambda: {each["addonName"]: each for each in all_addons(aws, spec.name)})
     live = Live(cluster_settings(cluster), by_playbook_name(all_nodegroups(aws, spec.name)), adopting=spec.adopt)
     try:
         return replace(live, addons=addons.result())
     except AwsDenied as error:  # Managing only the groups of a cluster takes no rights on its add-ons.
         return replace(live, addons_denied=error)
-
-
-def _addons(aws: Aws, cluster: str) -> dict[str, Json]:
-    names = aws.items("eks", "ListAddons", "addons", clusterName=cluster)
-    found = parallel_map(
-        lambda name: aws.find("eks", "DescribeAddon", "addon", clusterName=cluster, addonName=name), names
-    )
-    return {addon["addonName"]: addon for addon in found if addon}
 
 
 def no_such_cluster(aws: Aws, name: str) -> str:

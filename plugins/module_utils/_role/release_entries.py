@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from .._core.values import Json, JsonView
+from .._core.values import Json, JsonView, laid_over
 from .._helm.release_list import over_defaults
-from .._helm.values import laid_over, parse_values
+from .._helm.values import parse_values
 from .._identity.spec import IdentitySpec
 
 # What the plan finds in place of text that is made from a result of the role.

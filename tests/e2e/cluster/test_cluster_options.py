@@ -63,6 +63,26 @@ def test_standard_support_needs_a_version_that_has_it(account, new):
     assert rolled_back["changes"] == ["switching to extended support", "rolling back from 1.35 to 1.34"]
 
 
+def test_a_rollback_names_the_add_ons_that_it_leaves_too_new(account):
+    cluster = account.create_cluster("ci", version="1.34")
+    cluster.add_addon("eks-pod-identity-agent")
+    succeeds("eks_cluster", name="ci", version="1.35")
+    cluster.add_addon("kube-proxy")
+    back = {"name": "ci", "version": "1.34", "allow_rollback": True}
+    for result in (succeeds("eks_cluster", **back, check_mode=True), succeeds("eks_cluster", **back)):
+        (found,) = (each for each in result["findings"] if each["code"] == "addon_incompatible")
+        assert (found["object"], found["severity"]) == ("Addon/kube-proxy", "warning") and result["changed"]
+        assert "Move it to v1.34." in found["remedy"]
+
+
+def test_a_rollback_goes_on_for_a_caller_who_may_not_list_add_ons(account):
+    account.create_cluster("ci", version="1.34")
+    succeeds("eks_cluster", name="ci", version="1.35")
+    account.faults.deny("eks", "ListAddons")
+    result = succeeds("eks_cluster", name="ci", version="1.34", allow_rollback=True)
+    assert result["version"] == "1.34" and "ListAddons" in str(result["warnings"])
+
+
 def test_ipv6_needs_dual_stack_subnets_and_never_changes(account, new):
     task = {**new, "ip_family": "IPv6"}
     assert codes(fails("eks_cluster", **task)) == ["ipv6_unavailable"] * 2

@@ -10,6 +10,7 @@ from functools import partial
 from itertools import chain
 from math import inf
 
+from ..._aws.addon_versions import check_addon_versions
 from ..._aws.session import Aws
 from ..._cluster.hazards import Hazards
 from ..._cluster.readiness import blocking_insights
@@ -31,7 +32,7 @@ from ..._nodegroup.spec.nodegroup import DrainRules
 from ..._scheduling.pods import UNFINISHED
 from .removed_apis import check_stored
 from .surge import check_room, check_surge
-from .versions import check_addon_versions, check_images, check_kubelets, check_steps, next_minor
+from .versions import check_images, check_kubelets, check_steps, next_minor
 
 _OF_AWS = ("version", "insights", "addon_versions", "nodegroup_versions", "surge")
 _OF_KUBERNETES = (

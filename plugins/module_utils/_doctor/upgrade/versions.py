@@ -1,14 +1,11 @@
-"""Whether the nodes and the add-ons suit the version to come."""
+"""Whether the nodes suit the version to come."""
 
 from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 
-from ..._addon.offers import read_offer
-from ..._aws.session import Aws
 from ..._core.findings import ERROR, PERMANENT, WARNING, Finding
-from ..._core.parallel import parallel_map
 from ..._core.text import counted, join_names
 from ..._core.values import JsonView, minor
 from ..._health.checks.nodes import group_ref
@@ -18,10 +15,6 @@ CODES = {
     "upgrade_skips_version": """
         A warning: `upgrade_to` is more than one minor ahead, and a control plane moves one at a time. EKS's insights
         are those of the next.
-    """,
-    "addon_incompatible": """
-        The installed version of an add-on is not offered for the new Kubernetes. A warning that names the version to
-        move to, or an error if EKS offers none.
     """,
     "kubelet_too_old": "Nodes would be more than three minors behind the new control plane, which is not supported.",
 }
@@ -63,19 +56,3 @@ def check_images(groups: Mapping[str, JsonView], target: str) -> Iterator[Findin
             message = f"It runs Amazon Linux 2, which has no image for Kubernetes {target}."
             remedy = "Give it an AL2023 or Bottlerocket ami_type first, with on_immutable_change: replace."
             yield Finding("ami_unsupported", ERROR, group_ref(name), message, remedy, PERMANENT)
-
-
-def check_addon_versions(aws: Aws, addons: Iterable[JsonView], target: str) -> Iterator[Finding]:
-    """Report the add-ons whose version EKS does not offer for `target`."""
-    for addon, offer in parallel_map(lambda each: (each, read_offer(aws, each["addonName"], target)), addons):
-        ref, version = f"Addon/{addon['addonName']}", addon["addonVersion"]
-        if not offer.versions:
-            remedy = "Wait until its publisher offers one, or remove the add-on."
-            yield Finding(
-                "addon_incompatible", ERROR, ref, f"EKS offers no version of it for {target}.", remedy, PERMANENT
-            )
-        elif version not in offer.versions:
-            remedy = f"Move it to {offer.default or offer.versions[0]} with the upgrade, as the role does with its own."
-            yield Finding(
-                "addon_incompatible", WARNING, ref, f"Its {version} is not offered for {target}.", remedy, PERMANENT
-            )

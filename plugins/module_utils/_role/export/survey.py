@@ -8,10 +8,10 @@ from functools import cached_property, partial
 from typing import TypeVar
 
 from ..._access.reader import read_settings
-from ..._addon.offers import read_offer
+from ..._aws.addon_versions import read_offer
 from ..._aws.cluster_settings import cluster_security_group, cluster_settings
 from ..._aws.held_sizes import is_stopped
-from ..._aws.lookup import all_fargate_profiles, all_nodegroups, capability_names
+from ..._aws.lookup import all_addons, all_fargate_profiles, all_nodegroups, capability_names
 from ..._aws.session import Aws
 from ..._aws.tag_lists import tags_of
 from ..._cluster.log_group import find_log_group
@@ -170,12 +170,10 @@ def _template(account: Account, described: Json) -> LaunchTemplate | None:
 
 
 def _addons(aws: Aws, cluster: Json) -> list[Json]:
-    def read(name: str) -> Json | None:
-        found = aws.find("eks", "DescribeAddon", "addon", clusterName=cluster["name"], addonName=name)
-        return found and {**found, "defaultVersion": read_offer(aws, name, cluster["version"]).default}
+    def with_default(addon: Json) -> Json:
+        return {**addon, "defaultVersion": read_offer(aws, addon["addonName"], cluster["version"]).default}
 
-    names = sorted(aws.items("eks", "ListAddons", "addons", clusterName=cluster["name"]))
-    return [each for each in parallel_map(read, names) if each and each["status"] != "DELETING"]
+    return parallel_map(with_default, [x for x in all_addons(aws, cluster["name"]) if x["status"] != "DELETING"])
 
 
 def _entries(aws: Aws, cluster: Json) -> list[Json]:

@@ -132,7 +132,8 @@ class Nodegroups(Step):
     def _shared(self, forecast: Forecast) -> Json:
         """Return the options of eks_nodegroups that hold for all groups."""
         spec = self.spec
-        defaults = template_defaults(spec.tags, owned=forecast.live.owned, eksctl_cluster=spec.name * spec.like_eksctl)
+        eksctl_cluster = spec.name if spec.like_eksctl else ""
+        defaults = template_defaults(spec.tags, owned=forecast.live.owned, eksctl_cluster=eksctl_cluster)
         return given(
             node_role=self._node_role,
             # Unstated, a new group takes those of the group that it replaces, or else the cluster's.
