@@ -582,6 +582,8 @@ releases:
         - eks_vpc - releasing a public address is refused, where it used to warn. **To
           port:** Ignore ``address_released``.
       bugfixes:
+        - A release whose helm is stopped just after it has recorded success is marked
+          as failed.
         - A kubeconfig whose OIDC token is refreshed is rewritten under its lock, and
           in one step.
         - Under ansible-runner, the doctor's playbook finds relative paths, and progress

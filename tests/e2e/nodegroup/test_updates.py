@@ -9,6 +9,7 @@ from ansible_collections.nodeready.aws.plugins.module_utils._nodegroup.spec.opti
 from tests.sandbox import wait_until
 from tests.support.nodegroups import assert_converged, random_options
 
+from ..first_run.support import cured_once_shown
 from .tasks import Tasks, codes, size, warned
 
 OVERRIDE = {
@@ -257,3 +258,22 @@ def test_scaling_to_zero_is_refused_for_the_deadlock_that_scaling_back_then_name
     assert codes(stuck)[0] == "webhook_deadlock"
     assert "Timed out" not in stuck["msg"]
     assert warned(tasks.leaves_alone(scaling_config=size(1), wait=False), "webhook_deadlock")
+
+
+@pytest.mark.parametrize("task", [{"state": "absent"}, {"scaling_config": size(0)}], ids=["delete", "shrink"])
+def test_a_budget_whose_pod_is_only_starting_is_waited_for(tasks, cluster, progress, task):
+    cluster.add_nodegroup("general", 1)
+    cluster.wait_for_dns()
+    tasks.deploy(replicas=2)
+    tasks.budget(pods=2)
+    one = tasks.pods()[0]["metadata"]["name"]
+
+    cluster.hold_pods(one, "ImagePullBackOff")
+    tasks.await_budget("web", 1)
+    assert codes(tasks.refuses(**task)) == ["disruption_blocked"]
+    cluster.hold_pods(one, "NotReady")
+    assert tasks.succeeds(ignore=["disruption_blocked"], check_mode=True, **task)["changed"]
+    assert not any("budget" in line for line in progress)
+
+    result = cured_once_shown(lambda: tasks.run(**task), progress, "default/web", lambda: cluster.release_pods(one))
+    assert result["changed"] and not result["failed"], result["msg"]

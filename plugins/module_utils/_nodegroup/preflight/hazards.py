@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -9,8 +10,10 @@ from functools import cached_property
 
 from ..._core.checks import Checks
 from ..._core.findings import ERROR, PERMANENT, WARNING, Finding
+from ..._core.report import Ignore, is_accepted
 from ..._core.text import counted, join_names
 from ..._core.values import Json
+from ..._core.wait import KUBERNETES_POLL_SECONDS
 from ..._health.system import needs_cni
 from ..._kube import kinds
 from ..._kube.records import Node
@@ -18,7 +21,16 @@ from ..._kube.selectors import Taint, untolerated
 from ..plan.steps import DELETE, ROLL, GroupPlan
 from ..replace.aftermath import Aftermath, unplaceable
 from ..replace.capacity import check_capacity
-from ..replace.evictable import EvictablePod, blocking_budgets, failing_job, pinned, undrainable
+from ..replace.evictable import (
+    STARTING_SECONDS,
+    Budget,
+    EvictablePod,
+    blocking_budgets,
+    failing_job,
+    is_starting,
+    pinned,
+    undrainable,
+)
 from ..replace.group_pods import GroupPods
 from ..scope import Scope
 from ..spec.naming import playbook_name
@@ -83,13 +95,31 @@ class Hazards:
             return
         waits = eks_waits and not spec.force
         outcome = "EKS would give up the update after 15 minutes" if waits else "EKS would terminate it regardless"
-        for finding in blocking_budgets(evictables, self._group_pods.budgets(), outcome):
+        budgets = self._group_pods.budgets() if eks_waits else self._budgets_once_started(spec.ignore)
+        for finding in blocking_budgets(evictables, budgets, outcome):
             remedy = f"{finding.remedy} To stop its pods regardless, {'set force' if waits else 'ignore this code'}."
             remedy += " With roll: blue_green, a Deployment's new pod starts first." if waits else ""
             severity = WARNING if eks_waits and spec.force else finding.severity
             yield replace(finding, severity=severity, remedy=remedy if waits or not eks_waits else finding.remedy)
         yield from self.pins(evictables)
         yield from undrainable(evictables, replace(spec.drain, delete_emptydir_data=True))
+
+    def _budgets_once_started(self, ignore: Ignore) -> list[Budget]:
+        """Return the budgets, after a short wait if all that is in the way is pods that are starting."""
+        reader, context = self._group_pods, self._scope.aws.context
+        patience = context.deadline.within(STARTING_SECONDS)
+        shown: set[str] = set()
+        while True:
+            budgets = reader.budgets()
+            found = [x for x in blocking_budgets(self.evictable_pods, budgets, "") if not is_accepted(x, ignore)]
+            refs = {each.object for each in found}
+            if not found or patience.expired or any(each.severity == ERROR for each in found):
+                return budgets
+            if not all(is_starting(reader.pods_of(x), self._nodes, time.time()) for x in budgets if x.ref in refs):
+                return budgets
+            if refs != shown:
+                context.progress(f"{self._name}: waiting for the pods of {join_names(sorted(shown := refs))} to start")
+            patience.sleep(KUBERNETES_POLL_SECONDS)
 
     def zones_at_risk(self, takers: Collection[Json], leaving: Collection[str]) -> Iterator[Finding]:
         """Find the volumes whose zone may have no node once the `takers`, as planned, have this group's pods.

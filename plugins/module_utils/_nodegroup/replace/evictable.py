@@ -10,6 +10,7 @@ from ..._core.findings import ERROR, PERMANENT, WARNING, Finding
 from ..._core.text import join_names
 from ..._core.values import JsonView
 from ..._health.checks.pinned_pods import VolumeTerms, pinned_hosts
+from ..._health.pod_faults import container_fault
 from ..._kube.records import CORDON_TAINT, Node, Pod
 from ..._kube.selectors import Selector, untolerated
 from ..spec.nodegroup import DrainRules
@@ -18,8 +19,9 @@ CODES = {
     "disruption_blocked": """
         A disruption budget allows no eviction of a pod on the group. Before a drain or a roll it is an error where
         waiting cannot help: the budget needs every pod, or two budgets select one. A deletion or a smaller size does
-        not wait, so there it is always an error. Add a replica or loosen the budget. A roll can also use
-        `force: true`, or `roll: blue_green`, which starts a Deployment's new pod first.
+        not wait for a budget, so there it is always an error, once pods that are only starting have had 30 s. Add a
+        replica or loosen the budget. A roll can also use `force: true`, or `roll: blue_green`, which starts a
+        Deployment's new pod first.
     """,
     "job_would_fail": """
         Error. A Job has no retry left for a pod on a node that may go, so it would fail for good. Wait until it has
@@ -42,6 +44,8 @@ CODES = {
         its tolerations, or ignore the code.
     """,
 }
+# How long a budget is waited for whose pods are only starting.
+STARTING_SECONDS = 30.0
 
 
 @dataclass(frozen=True)
@@ -121,6 +125,16 @@ class Budget:
     def selects(self, pod: Pod) -> bool:
         """Return whether the pod is in the budget's namespace and matches its selector."""
         return pod.namespace == self.namespace and self.selector is not None and self.selector.matches(pod.labels)
+
+
+def is_starting(pods: Sequence[Pod], nodes: Iterable[Node], now: float) -> bool:
+    """Return whether none of a budget's pods has a fault, and one has just changed or may just have got a node."""
+    staying = [each for each in pods if not each.deleting]
+    moves = [each.since for each in staying]
+    if not all(each.node_name for each in staying):
+        moves += [each.since for each in nodes if each.ready]
+    has_fault = any(container_fault(each, now) for each in staying if not each.ready)
+    return not has_fault and any(now - each < STARTING_SECONDS for each in moves)
 
 
 def blocking_budgets(

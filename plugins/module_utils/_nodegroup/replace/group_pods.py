@@ -11,7 +11,7 @@ from ..._core.values import Json
 from ..._core.wait import retry
 from ..._kube import kinds
 from ..._kube.client import KubeClient
-from ..._kube.records import NODEGROUP_LABEL, Node
+from ..._kube.records import NODEGROUP_LABEL, Node, Pod
 from ..._scheduling.pods import UNFINISHED
 from ..._scheduling.volumes import Reach
 from .evictable import Budget, EvictablePod
@@ -76,6 +76,10 @@ class GroupPods:
     def budgets(self) -> list[Budget]:
         """Return the PodDisruptionBudgets of all namespaces."""
         return self.items(kinds.DISRUPTION_BUDGETS.path(), Budget.parse)
+
+    def pods_of(self, budget: Budget) -> list[Pod]:
+        """Return the unfinished pods that a budget selects, on any node or none."""
+        return self.items(kinds.PODS.path(budget.namespace), Pod.parse, labels=str(budget.selector), fields=UNFINISHED)
 
     def volumes(self, evictables: Iterable[EvictablePod]) -> Volumes:
         """Return, for each bound claim of these pods, the nodes from which its volume can be used."""

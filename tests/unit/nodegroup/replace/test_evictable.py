@@ -3,11 +3,12 @@ from dataclasses import replace
 import pytest
 
 from ansible_collections.nodeready.aws.plugins.module_utils._core.findings import PERMANENT
-from ansible_collections.nodeready.aws.plugins.module_utils._kube.records import Node
+from ansible_collections.nodeready.aws.plugins.module_utils._kube.records import Node, Pod
 from ansible_collections.nodeready.aws.plugins.module_utils._nodegroup.replace.evictable import (
     Budget,
     blocking_budgets,
     failing_job,
+    is_starting,
     pinned,
     returned,
     undrainable,
@@ -152,3 +153,24 @@ def test_a_budget_that_is_met_lets_a_pod_go_once_it_has_a_successor(is_ready, su
     pod = replace(pod, pod=replace(pod.pod, ready=is_ready))
     strict = replace(budget({}), required=required)
     assert bool(list(blocking_budgets([pod], [strict], "", [pod.pod.owner] * surges))) == blocks
+
+
+NEW, OLD = 971.0, 970.0
+
+
+@pytest.mark.parametrize(
+    ("pod", "node", "expected"),
+    [
+        ({"since": NEW}, {"since": OLD}, True),
+        ({"since": NEW, "ready": True}, {"since": OLD}, True),
+        ({"since": OLD}, {"since": NEW}, False),
+        ({"since": NEW, "deleting": True}, {"since": OLD}, False),
+        ({"since": NEW, "waiting_reason": "CrashLoopBackOff"}, {"since": OLD}, False),
+        ({"since": OLD, "node_name": "", "waiting_reason": "Unschedulable"}, {"since": NEW}, True),
+        ({"since": OLD, "node_name": "", "waiting_reason": "Unschedulable"}, {"since": OLD}, False),
+        ({"since": OLD, "node_name": ""}, {"since": NEW, "ready": False}, False),
+    ],
+)
+def test_pods_are_starting_for_a_while_after_they_or_the_nodes_have_moved(pod, node, expected):
+    pods = [Pod("shop", "up", node_name="a", ready=True, since=OLD), Pod("shop", "web", **{"node_name": "a", **pod})]
+    assert is_starting(pods, [Node("a", **node)], 1000.0) is expected
