@@ -47,6 +47,7 @@ def applied(request, sandbox, playbook, tmp_path, monkeypatch):
     return apply
 
 
+@pytest.mark.timeout(1200)  # The role has most options, and takes minutes of one core.
 @pytest.mark.parametrize("name", BY_NAME)
 def test_no_option_lets_a_slip_or_a_secret_through(applied, name):
     subject = BY_NAME[name]
