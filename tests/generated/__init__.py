@@ -18,16 +18,19 @@ ROOT = Path(__file__).resolve().parents[2]
 REFERENCE = ROOT / "docs" / "reference"
 UTILS = ROOT / "plugins" / "module_utils"
 _PACKAGE = "ansible_collections.nodeready.aws.plugins.module_utils"
-# The page's sections, by package. Any other package gets its own name.
+# The page's sections, by package.
 _TITLES = {
     "_gate": "Starting the gate",
     "_health": "The cluster's health",
     "_chart": "Charts",
     "_nodegroup": "Node groups",
     "_cluster": "The control plane",
+    "_key": "The KMS key",
+    "_rules": "Security group rules",
     "_iam": "IAM roles",
     "_identity": "Identities",
     "_addon": "Add-ons",
+    "_aws": "Add-on versions",
     "_access": "Access entries",
     "_fargate": "Fargate profiles",
     "_vpc": "The network",
@@ -58,10 +61,8 @@ def declared_codes():
 def findings_page():
     sections = {package: [] for package in _TITLES}
     for package, code, text in declared_codes():
-        sections.setdefault(package, []).append(f"\n### {code}\n\n{text}\n")
-    return _INTRODUCTION + "".join(
-        f"\n## {_TITLES.get(name, name)}\n{''.join(texts)}" for name, texts in sections.items()
-    )
+        sections[package].append(f"\n### {code}\n\n{text}\n")
+    return _INTRODUCTION + "".join(f"\n## {_TITLES[name]}\n{''.join(texts)}" for name, texts in sections.items())
 
 
 def code_names():
