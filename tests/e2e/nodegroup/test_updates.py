@@ -273,7 +273,7 @@ def test_a_budget_whose_pod_is_only_starting_is_waited_for(tasks, cluster, progr
     assert codes(tasks.refuses(**task)) == ["disruption_blocked"]
     cluster.hold_pods(one, "NotReady")
     assert tasks.succeeds(ignore=["disruption_blocked"], check_mode=True, **task)["changed"]
-    assert not any("budget" in line for line in progress)
+    assert not any("default/web" in line for line in progress)
 
     result = cured_once_shown(lambda: tasks.run(**task), progress, "default/web", lambda: cluster.release_pods(one))
     assert result["changed"] and not result["failed"], result["msg"]
