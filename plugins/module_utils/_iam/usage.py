@@ -123,9 +123,12 @@ def _fargate_profiles(aws: Aws, cluster: Json) -> Holders:
 
 
 def _associations(aws: Aws, cluster: Json) -> Holders:
+    def describe(summary: Json) -> Json | None:
+        key = {"clusterName": cluster["name"], "associationId": summary["associationId"]}
+        return aws.find("eks", "DescribePodIdentityAssociation", "association", **key)
+
     listed = aws.items("eks", "ListPodIdentityAssociations", "associations", clusterName=cluster["name"])
-    ids = [summary["associationId"] for summary in listed]
-    for found in _described(aws, cluster, "DescribePodIdentityAssociation", "association", "associationId", ids):
+    for found in filter(None, parallel_map(describe, listed)):
         for member in ("roleArn", "targetRoleArn"):
             yield found.get(member), f"the Pod Identity association {found['namespace']}/{found['serviceAccount']}"
 
@@ -139,10 +142,3 @@ def _access_entries(aws: Aws, cluster: Json) -> Holders:
     if "API" in (cluster.get("accessConfig") or {}).get("authenticationMode", ""):
         for arn in aws.items("eks", "ListAccessEntries", "accessEntries", clusterName=cluster["name"]):
             yield arn, "an access entry"
-
-
-def _described(aws: Aws, cluster: Json, operation: str, key: str, parameter: str, names: list[str]) -> Iterator[Json]:
-    def describe(name: str) -> Json | None:
-        return aws.find("eks", operation, key, clusterName=cluster["name"], **{parameter: name})
-
-    return filter(None, parallel_map(describe, names))

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from ..._aws.access_entries import StaleEntry, stale_entry
 from ..._aws.arns import principal_key
 from ..._aws.errors import AwsBusy, AwsDenied, AwsError, AwsNotFound, AwsUnreachable
-from ..._aws.lookup import all_nodegroups, find_nodegroup, require_cluster
+from ..._aws.lookup import all_addons, all_fargate_profiles, all_nodegroups, find_nodegroup, require_cluster
 from ..._aws.session import Aws
 from ..._aws.tag_lists import NODEGROUP_TAG
 from ..._core.cache import Cache
@@ -141,29 +141,13 @@ class AwsReader:
 
         return {group["nodegroupName"]: group for group in self._cache.get("groups", AWS_POLL_SECONDS, read)}
 
-    def _described(self, listing: str, key: str, describe: str, name_option: str, member: str) -> tuple[JsonView, ...]:
-        def read() -> list[dict[str, Any] | None]:
-            names = self._optional_eks.items("eks", listing, key, clusterName=self._name)
-            return parallel_map(
-                lambda name: self._optional_eks.find(
-                    "eks", describe, member, clusterName=self._name, **{name_option: name}
-                ),
-                names,
-            )
-
-        return tuple(filter(None, self._optional(listing, _SLOW_SECONDS, read) or ()))
-
     def _addons(self) -> tuple[JsonView, ...]:
-        return self._described("ListAddons", "addons", "DescribeAddon", "addonName", "addon")
+        read = partial(all_addons, self._optional_eks, self._name)
+        return tuple(self._optional("addons", _SLOW_SECONDS, read) or ())
 
     def _fargate_profiles(self) -> tuple[JsonView, ...]:
-        return self._described(
-            "ListFargateProfiles",
-            "fargateProfileNames",
-            "DescribeFargateProfile",
-            "fargateProfileName",
-            "fargateProfile",
-        )
+        read = partial(all_fargate_profiles, self._optional_eks, self._name)
+        return tuple(self._optional("fargate_profiles", _SLOW_SECONDS, read) or ())
 
     def _access_entries(self, cluster: JsonView, groups: Mapping[str, JsonView]) -> frozenset[str] | None:
         if "API" not in cluster.get("accessConfig", {}).get("authenticationMode", ""):
